@@ -1,0 +1,70 @@
+"""Supervised learning with any similarity or distance.
+
+A measure compares each sample with a few landmarks, and a linear model learns from the result.
+The names listed here are the public ones; the modules behind them are private.
+"""
+
+from importlib.util import find_spec as _find_spec
+
+if _find_spec("csim._core") is None:
+    raise ImportError(
+        f"csim's C++ core is not built for this Python in {__path__[0]}. In the source folder, "
+        "run `pip install -e .` to build it in place. If you have already run `pip install .`, "
+        "start Python in another folder, because the source folder hides the installed package."
+    )
+
+from csim.comparison import dselect, pairwise
+from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
+from csim.estimators.embeddings import LandmarkEmbedding, PairEmbedding
+from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
+from csim.runtime import __version__, show_config
+from csim.similarities.function import Function
+from csim.similarities.numeric import (
+    Chebyshev,
+    ChiSquared,
+    Cosine,
+    Euclidean,
+    Gaussian,
+    HistogramIntersection,
+    Laplacian,
+    Linear,
+    Manhattan,
+    Minkowski,
+    Polynomial,
+    Sigmoid,
+    SquaredEuclidean,
+    Tanimoto,
+)
+from csim.similarities.precomputed import Precomputed
+from csim.transfer import Exponential, Ramp
+
+__all__ = [
+    "Chebyshev",
+    "ChiSquared",
+    "Cosine",
+    "Euclidean",
+    "Exponential",
+    "Function",
+    "Gaussian",
+    "HistogramIntersection",
+    "LandmarkClassifier",
+    "LandmarkEmbedding",
+    "Laplacian",
+    "Linear",
+    "Manhattan",
+    "Minkowski",
+    "PairClassifier",
+    "PairEmbedding",
+    "PegasosClassifier",
+    "PegasosRegressor",
+    "Polynomial",
+    "Precomputed",
+    "Ramp",
+    "Sigmoid",
+    "SquaredEuclidean",
+    "Tanimoto",
+    "__version__",
+    "dselect",
+    "pairwise",
+    "show_config",
+]

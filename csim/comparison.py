@@ -1,0 +1,148 @@
+"""The functions that use a measure without a model."""
+
+from typing import Any
+
+import numpy as np
+
+from csim.blocks import Array, Blocks
+from csim.landmarks import draw_diverse
+from csim.parameters import check_choice, check_count, check_dtype, make_generator
+from csim.runtime import Work
+from csim.similarities.measure import Measure, Samples
+from csim.similarities.names import as_measure
+from csim.similarities.precomputed import Precomputed
+from csim.tables import check_same_columns, is_frame, natural_dtype
+
+
+def pairwise(
+    X: Any,
+    Y: Any = None,
+    similarity: Any = "euclidean",
+    *,
+    dtype: Any = None,
+    out: Array | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Array:
+    """Compare every sample of X with every sample of Y.
+
+    Parameters
+    ----------
+    X, Y : samples that the measure takes
+        Y is in the landmarks' place. None means X.
+    similarity : measure or name
+        Constants that depend on data, such as `gamma="auto"`, come from Y. A model's
+        `similarity_` keeps the ones that it has learned.
+    dtype : float32, float64 or None
+        None is the dtype of `out`; without that, float32 if all the input is, else float64.
+    out : array or None
+        Where to write the result, such as a memory map.
+    n_jobs : int or None
+        The number of threads. None is every core that the process may use.
+    verbose : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    array of shape (len(X), len(Y))
+        The measure's own values, so distances are distances.
+    """
+    work = Work(n_jobs, verbose)
+    measure = as_measure(similarity)
+    inputs = (X,) if Y is None else (X, Y)
+    precision = _precision(check_dtype(dtype), out, inputs)
+    samples = measure._read(X, precision, "X", work)
+    if isinstance(measure, Precomputed):
+        if Y is not None:
+            raise ValueError("With Precomputed, X holds the values already, and Y must be None.")
+        _check_out(out, samples.shape, inputs)
+        return Blocks.of(samples).store(work, out=out)
+
+    landmarks = samples if Y is None else measure._read(Y, precision, "Y", work)
+    if measure._width(samples) != measure._width(landmarks):
+        raise ValueError(
+            f"X has {measure._width(samples)} features, but Y has {measure._width(landmarks)}."
+        )
+    check_same_columns(Y.columns if is_frame(Y) else None, X, "X", "Y")
+    shape = (measure._count(samples), measure._count(landmarks))
+    _check_out(out, shape, (*inputs, samples, landmarks))
+    if 0 in shape:
+        return np.empty(shape, precision) if out is None else out
+    fitted = _with_constants(measure, landmarks, work)
+    return fitted._compare(samples, landmarks, precision, work).store(work, out=out)
+
+
+def dselect(
+    X: Any,
+    n: int,
+    similarity: Any,
+    *,
+    rule: str = "sum",
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Array:
+    """Choose diverse landmarks: a random sample, then again and again the least similar one.
+
+    Parameters
+    ----------
+    X : samples that the measure takes
+    n : int
+        How many to choose. More than there are samples means all.
+    similarity : measure or name
+    rule : "sum" or "farthest"
+        Whether a sample is judged by the sum of its similarities to the landmarks so far, or by
+        the largest of them.
+    random_state : int, NumPy generator or None
+        Picks the first landmark, and breaks ties.
+    n_jobs, verbose
+        As in `pairwise`.
+
+    Returns
+    -------
+    array of indices into X, in the order chosen
+    """
+    work = Work(n_jobs, verbose)
+    measure = as_measure(similarity)
+    farthest = check_choice("rule", rule, ("sum", "farthest")) == "farthest"
+    count = check_count("n", n)
+    random = make_generator(random_state)
+    if isinstance(measure, Precomputed) and not measure.square:
+        raise ValueError("dselect compares samples with each other, so it needs square=True.")
+    precision = natural_dtype(X)
+    samples = measure._read(X, precision, "X", work)
+    eligible = np.ones(measure._count(samples), bool)
+    if len(eligible) == 0:
+        return np.empty(0, np.int64)
+    column = _with_constants(measure, samples, work)._columns(samples, precision, work.quietly())
+    count = min(count, len(eligible))
+    return draw_diverse(column, eligible, count, None, measure._sign, farthest, random, work)
+
+
+def _with_constants(measure: Measure, samples: Samples, work: Work) -> Measure:
+    if measure._learned() and not isinstance(measure, Precomputed):
+        return measure
+    return measure._fitted_on(samples, work)
+
+
+def _precision(dtype: np.dtype[Any] | None, out: Any, inputs: tuple[Any, ...]) -> np.dtype[Any]:
+    if out is None:
+        return natural_dtype(*inputs) if dtype is None else dtype
+    if not isinstance(out, np.ndarray) or out.dtype.name not in ("float32", "float64"):
+        raise ValueError("out must be a NumPy array of float32 or float64.")
+    if dtype is not None and dtype.name != out.dtype.name:
+        raise ValueError(f"out is {out.dtype}, but dtype is {dtype}.")
+    return np.dtype(out.dtype.name)
+
+
+def _check_out(out: Array | None, shape: tuple[int, int], inputs: tuple[Any, ...]) -> None:
+    if out is None:
+        return
+    for source in inputs:
+        values = source.to_numpy() if is_frame(source) else source
+        if isinstance(values, np.ndarray) and np.shares_memory(out, values):
+            raise ValueError("out shares memory with the input, which it would overwrite.")
+    if out.shape != shape:
+        raise ValueError(f"out must have shape {shape}; its shape is {out.shape}.")
+    if not out.flags.writeable:
+        raise ValueError("out is read-only.")

@@ -1,0 +1,63 @@
+"""Splitting the training samples for validation."""
+
+from numbers import Integral
+from typing import Any, TypeAlias
+
+import numpy as np
+from sklearn.model_selection import GroupKFold, check_cv
+
+from csim.blocks import Array
+from csim.labels import check_length
+from csim.parameters import is_word, refuse
+
+# The rows to train on, and the rows held out.
+Fold: TypeAlias = tuple[Array, Array]
+
+_FOLDS = 5
+_FEWEST_SAMPLES = 20
+# Further folds would sharpen the comparison too little for their cost.
+_ENOUGH_HELD_OUT = 2000
+
+
+def check_cv_parameter(cv: Any) -> None:
+    is_count = isinstance(cv, Integral) and int(cv) >= 2
+    is_splits = not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
+    if not (is_count or is_splits or cv is None or is_word(cv, "auto")):
+        raise refuse("cv", cv, "'auto'", "a number of folds above 1", "a splitter", "a list of splits")
+
+
+def make_folds(
+    cv: Any, X: Any, labels: Array, groups: Any, usable: Array, random: np.random.Generator
+) -> list[Fold]:
+    """Only the rows of the mask `usable` take part. There may be too few for any fold."""
+    if groups is not None:
+        groups = np.asarray(groups)
+        check_length("groups", groups, len(labels))
+    if is_word(cv, "auto"):
+        return _automatic_folds(labels, groups, np.flatnonzero(usable), random)
+    if groups is not None and (cv is None or isinstance(cv, Integral)):
+        cv = GroupKFold(_FOLDS if cv is None else cv)
+    rows = np.arange(len(labels))
+    splits = check_cv(cv, labels, classifier=True).split(X, labels, groups)
+    folds = [(rows[train][usable[train]], rows[test][usable[test]]) for train, test in splits]
+    return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def _automatic_folds(
+    labels: Array, groups: Array | None, rows: Array, random: np.random.Generator
+) -> list[Fold]:
+    if len(rows) < _FEWEST_SAMPLES:
+        return []
+    if groups is None:
+        # Dealing out the rows class by class stratifies them, however small a class is.
+        shuffled = random.permutation(rows)
+        dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
+        held_out = [np.sort(dealt[fold::_FOLDS]) for fold in range(_FOLDS)]
+    else:
+        n_groups = len(np.unique(groups[rows]))
+        if n_groups < 2:
+            return []
+        splits = GroupKFold(min(_FOLDS, n_groups)).split(rows, groups=groups[rows])
+        held_out = [rows[test] for _train, test in splits]
+    enough = np.searchsorted(np.cumsum([len(test) for test in held_out]), _ENOUGH_HELD_OUT) + 1
+    return [(np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[:enough]]

@@ -1,0 +1,1 @@
+"""Linear models on any features: the problem, whitening and the solver."""

@@ -1,0 +1,51 @@
+"""Where a solver gets its rows: the seam that hides how the features are kept."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+
+from csim import _core
+from csim.blocks import Array
+
+# Bounds the memory of the shuffled orders, where many epochs go to the core in one call.
+_STEPS_AT_ONCE = 2**20
+
+
+class BlockSource(Protocol):
+    """Features that can be walked again and again, in blocks of consecutive rows."""
+
+    @property
+    def n_cols(self) -> int: ...
+
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+
+    def walk(self) -> Iterator[tuple[slice, Array]]:
+        """Each block once: its rows, and their features."""
+
+    def walk_shuffled(
+        self, epochs: int, random: np.random.Generator
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        """Blocks with an order in which to visit their rows: each row once in each epoch."""
+
+
+class MemorySource:
+    """Features held whole, as one block."""
+
+    def __init__(self, features: Array) -> None:
+        self.features = features
+        self.n_cols = int(features.shape[1])
+        self.dtype = features.dtype
+
+    def walk(self) -> Iterator[tuple[slice, Array]]:
+        yield slice(None), self.features
+
+    def walk_shuffled(
+        self, epochs: int, random: np.random.Generator
+    ) -> Iterator[tuple[slice, Array, Array]]:
+        at_once = max(1, _STEPS_AT_ONCE // len(self.features))
+        for done in range(0, epochs, at_once):
+            seed = int(random.integers(2**63))
+            order = _core.shuffles(len(self.features), min(at_once, epochs - done), seed)
+            yield slice(None), self.features, order

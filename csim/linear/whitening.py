@@ -1,0 +1,99 @@
+"""Whitening. Landmark features are nearly collinear, and stochastic steps crawl on those."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from csim.blocks import Array, Blocks
+from csim.linear.problem import Hyperplanes
+from csim.runtime import Work
+
+_FEWEST_ROWS = 2048
+_ROWS_PER_COLUMN = 8
+# Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
+_SERIAL_COLUMNS = 1024
+TUNE = {"floor": 1e-2, "drop": 0.1}
+
+_blas_lock = threading.Lock()
+os.register_at_fork(
+    before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
+)
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The map (features − centre) @ directions.T."""
+
+    centre: Array
+    directions: Array
+
+    def apply(self, features: Blocks) -> Blocks:
+        return features.project(self.directions, self.centre)
+
+    def fold_into(self, planes: Hyperplanes) -> Hyperplanes:
+        """The hyperplanes on the original features that give the same scores."""
+        with _blas_threads(1):
+            coef = planes.coef @ self.directions
+            return Hyperplanes(coef, planes.intercept - coef @ self.centre, self.centre)
+
+
+def fit_whitening(
+    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+) -> Whitening:
+    """Gives each principal direction unit variance, as estimated on a subsample.
+
+    Directions with less variance than a floor are mostly noise. They are scaled as if they had the
+    floor's, and those far below it are dropped.
+    """
+    rows, weights = _subsample(features, weights, random)
+    sample = features.take_rows(rows).store(work.quietly()).astype(np.float64, copy=False)
+    size = max(sample.max(), -sample.min()) or 1.0
+    centre = np.zeros(features.n_cols)
+    if centred:
+        centre = np.average(sample, axis=0, weights=weights).astype(features.dtype).astype(float)
+    sample -= centre
+    sample *= 1 / size if weights is None else np.sqrt(weights / weights.mean())[:, None] / size
+    with _blas_threads(1 if features.n_cols <= _SERIAL_COLUMNS else work.threads()):
+        variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
+    floor = _floor(variances, features)
+    kept = np.flatnonzero(variances > TUNE["drop"] * floor)[::-1]
+    if len(kept) == 0:
+        return Whitening(centre, np.zeros((1, features.n_cols)))
+    directions = axes[:, kept] / (size * np.sqrt(np.maximum(variances[kept], floor)))
+    return Whitening(centre, np.ascontiguousarray(directions.T))
+
+
+def _floor(variances: Array, features: Blocks) -> float:
+    """For features of at most unit size."""
+    rounding = (100 * np.finfo(features.dtype).eps) ** 2 + 1e-13 * variances[-1]
+    return float(max(rounding, TUNE["floor"] * variances.sum() / features.n_rows**TUNE.get("pow", 1)))
+
+
+def _subsample(
+    features: Blocks, weights: Array | None, random: np.random.Generator
+) -> tuple[Array | None, Array | None]:
+    count = max(_FEWEST_ROWS, _ROWS_PER_COLUMN * features.n_cols)
+    if features.n_rows <= count:
+        return None, weights
+    if weights is None:
+        return np.sort(random.choice(features.n_rows, count, replace=False)), None
+    return np.sort(random.choice(features.n_rows, count, p=weights / weights.sum())), None
+
+
+@cache
+def _thread_pools() -> Any:
+    return ThreadpoolController()
+
+
+@contextmanager
+def _blas_threads(count: int) -> Iterator[None]:
+    # The limit is the whole process's, so overlapping calls would restore each other's.
+    with _blas_lock, _thread_pools().limit(limits=count, user_api="blas"):
+        yield

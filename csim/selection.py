@@ -1,0 +1,151 @@
+"""Validation of the transfer and alpha, on similarities that were computed once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.stats import rankdata
+
+from csim.blocks import Array, Blocks
+from csim.embedding import Embedding
+from csim.folds import Fold
+from csim.linear.pegasos import NEVER, learnable
+from csim.linear.problem import Targets
+from csim.linear.trainer import Trainer
+from csim.runtime import Work
+from csim.scoring import Judge
+from csim.transfer import FittedTransfer
+
+
+@dataclass(frozen=True)
+class Design:
+    """An embedding, and the numbers of the problems that are learned on it."""
+
+    embedding: Embedding
+    problems: Array
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """One transfer, and the alphas to try with it."""
+
+    transfer: Any
+    fitted: FittedTransfer
+    alphas: Array
+
+
+@dataclass(frozen=True)
+class Choice:
+    transfer: Any
+    fitted: FittedTransfer
+    alpha: float
+
+
+@dataclass(frozen=True)
+class Validation:
+    choices: list[Choice]
+    # (choice, fold)
+    scores: Array
+    # (choice, problem), as means over the folds.
+    problem_scores: Array
+    problem_losses: Array
+
+    def ranks(self, by_score: bool, problem: int | None = None) -> Array:
+        """1 for the best choice, for one problem or for all together. The loss breaks ties."""
+        if problem is None:
+            scores, losses = self.scores.mean(axis=1), self.problem_losses.mean(axis=1)
+        else:
+            scores, losses = self.problem_scores[:, problem], self.problem_losses[:, problem]
+        places = rankdata(losses, "min")
+        if by_score:
+            places = places + len(places) * rankdata(-scores.round(12), "min")
+        ranks: Array = rankdata(places, "min").astype(int)
+        return ranks
+
+    def report(self, by_score: bool) -> dict[str, Any]:
+        """In the form of GridSearchCV's `cv_results_`."""
+        return {
+            "params": [{"transfer": c.transfer, "alpha": c.alpha} for c in self.choices],
+            "param_transfer": [choice.transfer for choice in self.choices],
+            "param_alpha": np.array([choice.alpha for choice in self.choices]),
+            **{f"split{fold}_test_score": scores for fold, scores in enumerate(self.scores.T)},
+            "mean_test_score": self.scores.mean(axis=1),
+            "std_test_score": self.scores.std(axis=1),
+            "mean_test_loss": self.problem_losses.mean(axis=1),
+            "rank_test_score": self.ranks(by_score),
+        }
+
+
+@dataclass(frozen=True)
+class Validator:
+    # The measure's values for all training samples and landmarks.
+    values: Array
+    # The training row that each landmark is; None if the landmarks are not training samples.
+    landmark_rows: Array | None
+    designs: Sequence[Design]
+    targets: Targets
+    trainer: Trainer
+    judge: Judge
+
+    def validate(
+        self, candidates: Sequence[Candidates], folds: Sequence[Fold], work: Work
+    ) -> Validation | None:
+        """None if no fold leaves a landmark to learn from."""
+        folds = [fold for fold in folds if any(self._embeddings(self._kept(fold)))]
+        if not folds:
+            return None
+        results = []
+        with work.progress("validating", len(candidates) * len(folds), " fits") as report:
+            for number, candidate in enumerate(candidates):
+                by_fold = []
+                for fold in folds:
+                    by_fold.append(self._try(candidate, fold, work.quietly()))
+                    report(number * len(folds) + len(by_fold))
+                results.append([np.stack(part, axis=1) for part in zip(*by_fold, strict=True)])
+        scores, problem_scores, losses = map(np.concatenate, zip(*results, strict=True))
+        choices = [
+            Choice(each.transfer, each.fitted, float(alpha))
+            for each in candidates
+            for alpha in each.alphas
+        ]
+        return Validation(choices, scores, problem_scores.mean(axis=1), losses.mean(axis=1))
+
+    def _kept(self, fold: Fold) -> Array:
+        """A held-out sample must not be a landmark: its similarity to itself would leak."""
+        if self.landmark_rows is None:
+            return np.ones(self.values.shape[1], bool)
+        return ~np.isin(self.landmark_rows, fold[1])
+
+    def _embeddings(self, kept: Array) -> list[Embedding | None]:
+        return [design.embedding.within(kept) for design in self.designs]
+
+    def _try(self, candidate: Candidates, fold: Fold, work: Work) -> tuple[Array, Array, Array]:
+        """For each alpha: the held-out score, and each problem's score and loss."""
+        train, test = fold
+        kept = self._kept(fold)
+        values = Blocks.of(self.values, None if kept.all() else np.flatnonzero(kept))
+        training, held_out = self.targets.take_rows(train), self.targets.take_rows(test)
+        shape = (len(candidate.alphas), len(self.targets.outputs))
+        scores, losses = np.full((len(test), *shape), NEVER), np.zeros(shape)
+        for design, embedding in zip(self.designs, self._embeddings(kept), strict=True):
+            if embedding is None:
+                continue
+            features = embedding.embed(values, candidate.fitted, work)
+            # Every alpha is one more problem, so that all share the passes over the data.
+            problems = np.tile(design.problems, shape[0])
+            alphas = np.repeat(candidate.alphas, len(design.problems))
+            targets = training.take_problems(problems)
+            planes = self.trainer.train(features.take_rows(train), targets, alphas, work).planes
+            found = planes.scores(features.take_rows(test)).store(work)
+            scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)
+            loss = self.trainer.objective.native_loss
+            sums = held_out.take_problems(problems).sum_losses(Blocks.of(found), loss, work)
+            means = np.where(learnable(targets), sums, 0) / held_out.total_weight
+            losses[:, design.problems] = means.reshape(shape[0], -1)
+        by_alpha = scores.transpose(1, 0, 2)
+        return (
+            np.array([self.judge.overall(each, held_out) for each in by_alpha]),
+            np.array([self.judge.by_problem(each, held_out) for each in by_alpha]),
+            losses,
+        )

@@ -1,0 +1,1 @@
+"""The measures. Each family checks its own kind of sample."""

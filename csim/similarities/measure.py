@@ -1,0 +1,102 @@
+"""What every measure offers to the rest of the library."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from csim.blocks import Array, Blocks
+from csim.parameters import check_choice
+from csim.runtime import Work
+
+# Samples in the form that a measure's `_read` gives them.
+Samples: TypeAlias = Any
+
+
+class Measure(BaseEstimator, ABC):
+    """A similarity or a distance. Its methods are for the library, so their names are private."""
+
+    kind: str
+    symmetric: bool
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters, and forget whatever was learned from data."""
+        super().set_params(**params)
+        self._forget()
+        return self
+
+    @abstractmethod
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
+        """Checks the user's samples."""
+
+    @abstractmethod
+    def _compare(
+        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Blocks:
+        """The measure's own values, with a row for each sample and a column for each landmark."""
+
+    @abstractmethod
+    def _pair_cost(self, samples: Samples) -> float:
+        """Rough nanoseconds for one value."""
+
+    def _learn(self, samples: Samples, work: Work) -> None:
+        """Sets the fitted attributes."""
+
+    def _check_parameters(self) -> None:
+        check_choice("kind", self.kind, ("similarity", "distance"))
+
+    def _count(self, samples: Samples) -> int:
+        return len(samples)
+
+    def _width(self, samples: Samples) -> int | None:
+        """The number of features that later samples must have too, if there is such a number."""
+        return None
+
+    def _take_landmarks(self, samples: Samples, indices: Array) -> Samples:
+        return samples[indices]
+
+    def _read_landmarks(
+        self, given: Any, samples: Samples, dtype: np.dtype[Any], name: str, work: Work
+    ) -> Samples:
+        """Checks the user's own landmarks."""
+        return self._read(given, dtype, name, work)
+
+    def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
+        return np.concatenate([first, second])
+
+    def _columns(
+        self, samples: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Callable[[int], Array]:
+        """A function that gives every sample's value against one of them as the landmark."""
+
+        def column(index: int) -> Array:
+            landmark = self._take_landmarks(samples, np.array([index], np.int64))
+            try:
+                return self._compare(samples, landmark, dtype, work).store(work)[:, 0]
+            except ValueError as error:
+                error.add_note(f"Landmark 0 was sample {index}.")
+                raise
+
+        return column
+
+    @property
+    def _sign(self) -> float:
+        """Turns the measure's values into similarities."""
+        return -1.0 if self.kind == "distance" else 1.0
+
+    def _learned(self) -> list[str]:
+        return [name for name in vars(self) if name.endswith("_")]
+
+    def _forget(self) -> None:
+        for name in self._learned():
+            delattr(self, name)
+
+    def _fitted_on(self, samples: Samples, work: Work) -> Self:
+        # Not `clone`, which would deep-copy a user's function and all that it refers to.
+        fitted = copy.copy(self)
+        fitted._forget()
+        fitted._learn(samples, work)
+        return fitted

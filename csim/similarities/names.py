@@ -1,0 +1,59 @@
+"""Turns what was given as `similarity` into a measure."""
+
+from collections.abc import Callable
+from typing import Any
+
+from csim.parameters import refuse
+from csim.similarities import numeric
+from csim.similarities.measure import Measure
+
+_BY_NAME: dict[str, Callable[[], Measure]] = {
+    "auto": lambda: numeric.Euclidean(feature_scale="standardize"),
+    "chebyshev": numeric.Chebyshev,
+    "chi_squared": numeric.ChiSquared,
+    "cityblock": numeric.Manhattan,
+    "euclidean": numeric.Euclidean,
+    "gaussian": numeric.Gaussian,
+    "histogram_intersection": numeric.HistogramIntersection,
+    "laplacian": numeric.Laplacian,
+    "linear": numeric.Linear,
+    "manhattan": numeric.Manhattan,
+    "minkowski": numeric.Minkowski,
+    "polynomial": numeric.Polynomial,
+    "rbf": numeric.Gaussian,
+    "sigmoid": numeric.Sigmoid,
+    "squared_euclidean": numeric.SquaredEuclidean,
+    "tanimoto": numeric.Tanimoto,
+}
+# A class's name in lower case serves too.
+_SPELLINGS = {name.replace("_", ""): name for name in _BY_NAME} | {"sqeuclidean": "squared_euclidean"}
+
+_AMBIGUOUS = {
+    "cosine": "It is a similarity in some libraries and a distance in others. "
+    "csim.Cosine() is the similarity.",
+    "chi2": "It is a kernel in some libraries and a distance in others. csim.ChiSquared() is the "
+    "distance; with transfer=csim.Exponential(rate) it acts as the kernel.",
+    "precomputed": "Say what the matrix holds: csim.Precomputed('similarity') or "
+    "csim.Precomputed('distance').",
+}
+
+
+def as_measure(similarity: Any) -> Measure:
+    """Its parameters are checked. A measure is returned as it is."""
+    if isinstance(similarity, Measure):
+        similarity._check_parameters()
+        return similarity
+    if isinstance(similarity, str):
+        if similarity in _AMBIGUOUS:
+            raise ValueError(f"similarity={similarity!r} is ambiguous. {_AMBIGUOUS[similarity]}")
+        if make := _BY_NAME.get(_SPELLINGS.get(similarity, similarity)):
+            return make()
+    elif isinstance(similarity, type) and issubclass(similarity, Measure):
+        raise ValueError(f"similarity needs an instance: csim.{similarity.__name__}(...).")
+    elif callable(similarity):
+        raise ValueError(
+            "similarity is a bare function, which doesn't say whether larger means closer. Wrap "
+            "it: csim.Function(f, kind='similarity') or csim.Function(f, kind='distance')."
+        )
+    names = ", ".join(map(repr, _BY_NAME))
+    raise refuse("similarity", similarity, "a measure, such as csim.Gaussian(),", f"one of {names}")

@@ -1,0 +1,242 @@
+"""Similarities and distances between rows of numbers."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from csim.blocks import Array
+from csim.parameters import check_not_negative, check_number, check_positive, is_word, refuse
+from csim.runtime import Work
+from csim.similarities.dense import DenseMeasure, feature_variances
+from csim.tables import column_name
+
+
+class Linear(DenseMeasure):
+    """The similarity ⟨x, y⟩."""
+
+    kind = "similarity"
+    _name = "linear"
+
+
+class Cosine(DenseMeasure):
+    """The similarity ⟨x, y⟩ / (‖x‖ ‖y‖), and 0 if either row is zero."""
+
+    kind = "similarity"
+    _name = "cosine"
+
+
+class Tanimoto(DenseMeasure):
+    """The similarity ⟨x, y⟩ / (‖x‖² + ‖y‖² − ⟨x, y⟩), and 0 if both rows are zero.
+
+    On rows of zeros and ones it is the Jaccard index.
+    """
+
+    kind = "similarity"
+    _name = "tanimoto"
+
+
+class HistogramIntersection(DenseMeasure):
+    """The similarity Σ min(xᵢ, yᵢ)."""
+
+    kind = "similarity"
+    _name = "histogram_intersection"
+
+
+class _WithGamma(DenseMeasure):
+    kind = "similarity"
+    gamma: float | str | None
+
+    def _spread(self, variances: Array) -> float:
+        """The typical size of what gamma multiplies."""
+        return float(variances.sum())
+
+    def _check_parameters(self) -> None:
+        if self.gamma is not None and not is_word(self.gamma, "auto"):
+            check_not_negative("gamma", self.gamma, "'auto'", "None")
+
+    def _learn(self, samples: Array, work: Work) -> None:
+        if self.gamma is None:
+            self.gamma_ = 1 / self._width(samples)
+        elif isinstance(self.gamma, str):
+            spread = self._spread(feature_variances(samples, work))
+            self.gamma_ = 1 / spread if spread > np.finfo(np.float64).tiny else 1.0
+        else:
+            self.gamma_ = float(self.gamma)
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        return self._name, {"gamma": self.gamma_}
+
+
+class Gaussian(_WithGamma):
+    """The similarity exp(−gamma ‖x − y‖²), also called the RBF kernel.
+
+    Parameters
+    ----------
+    gamma : float, "auto" or None
+        "auto" is 1 over the sum of the features' variances, and None is 1 over their number.
+        The value used is `gamma_`.
+    """
+
+    _name = "gaussian"
+
+    def __init__(self, gamma: float | str | None = "auto") -> None:
+        self.gamma = gamma
+
+
+class Laplacian(_WithGamma):
+    """The similarity exp(−gamma ‖x − y‖₁).
+
+    Parameters
+    ----------
+    gamma : float, "auto" or None
+        "auto" is 1 over the sum of the features' standard deviations, and None is 1 over their
+        number. The value used is `gamma_`.
+    """
+
+    _name = "laplacian"
+
+    def __init__(self, gamma: float | str | None = "auto") -> None:
+        self.gamma = gamma
+
+    def _spread(self, variances: Array) -> float:
+        return float(np.sqrt(variances).sum())
+
+
+class Sigmoid(_WithGamma):
+    """The indefinite similarity tanh(gamma ⟨x, y⟩ + coef0). `gamma` is as in `Gaussian`."""
+
+    _name = "sigmoid"
+
+    def __init__(self, gamma: float | str | None = None, coef0: float = 1.0) -> None:
+        self.gamma = gamma
+        self.coef0 = coef0
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("coef0", self.coef0)
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        return self._name, {"gamma": self.gamma_, "coef0": float(self.coef0)}
+
+
+class Polynomial(_WithGamma):
+    """The similarity (gamma ⟨x, y⟩ + coef0) ** degree. `gamma` is as in `Gaussian`."""
+
+    _name = "polynomial"
+
+    def __init__(
+        self, degree: float = 3, gamma: float | str | None = None, coef0: float = 1.0
+    ) -> None:
+        self.degree = degree
+        self.gamma = gamma
+        self.coef0 = coef0
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_positive("degree", self.degree)
+        check_number("coef0", self.coef0)
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        constants = {"gamma": self.gamma_, "coef0": float(self.coef0), "degree": float(self.degree)}
+        return self._name, constants
+
+
+class _WithFeatureScale(DenseMeasure):
+    kind = "distance"
+
+    def __init__(self, feature_scale: Any = None) -> None:
+        self.feature_scale = feature_scale
+
+    def _check_parameters(self) -> None:
+        if self.feature_scale is None or is_word(self.feature_scale, "standardize"):
+            return
+        scale = np.asarray(self.feature_scale)
+        is_vector = scale.ndim == 1 and scale.dtype.kind in "biuf"
+        if not (is_vector and np.isfinite(scale).all() and (scale >= 0).all()):
+            accepted = ("None", "'standardize'", "a finite number of at least 0 for each feature")
+            raise refuse("feature_scale", self.feature_scale, *accepted)
+
+    def _learn(self, samples: Array, work: Work) -> None:
+        self.feature_scale_: Array | None = None
+        if isinstance(self.feature_scale, str):
+            deviations = np.sqrt(feature_variances(samples, work))
+            # A column that varies by rounding alone counts as constant.
+            varies = deviations > np.finfo(samples.dtype).eps * np.abs(samples[0])
+            self.feature_scale_ = 1 / np.where(varies, deviations, 1)
+        elif self.feature_scale is not None:
+            self.feature_scale_ = np.array(self.feature_scale, np.float64)
+
+
+class Euclidean(_WithFeatureScale):
+    """The distance ‖s ∘ (x − y)‖₂.
+
+    Parameters
+    ----------
+    feature_scale : array, "standardize" or None
+        The factor s for each feature. "standardize" is 1 over its standard deviation, or 1 if it
+        is constant. The values used are `feature_scale_`.
+    """
+
+    _name = "euclidean"
+
+
+class Manhattan(_WithFeatureScale):
+    """The distance ‖s ∘ (x − y)‖₁. `feature_scale` is as in `Euclidean`."""
+
+    _name = "manhattan"
+
+
+class SquaredEuclidean(DenseMeasure):
+    """The distance Σ (xᵢ − yᵢ)²."""
+
+    kind = "distance"
+    _name = "squared_euclidean"
+
+
+class Chebyshev(DenseMeasure):
+    """The distance max |xᵢ − yᵢ|."""
+
+    kind = "distance"
+    _name = "chebyshev"
+
+
+class Minkowski(DenseMeasure):
+    """The distance (Σ |xᵢ − yᵢ| ** p) ** (1 / p), for any p above 0, infinity included."""
+
+    kind = "distance"
+    _name = "minkowski"
+
+    def __init__(self, p: float = 2.0) -> None:
+        self.p = p
+
+    def _check_parameters(self) -> None:
+        if not (isinstance(self.p, Real) and self.p == np.inf):
+            check_positive("p", self.p, "infinity")
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        special = {1.0: "manhattan", 2.0: "euclidean", np.inf: "chebyshev"}
+        return special.get(float(self.p), self._name), {"p": float(self.p)}
+
+    def _pair_cost(self, samples: Array) -> float:
+        return super()._pair_cost(samples) * (20 if self._formula()[0] == self._name else 1)
+
+
+class ChiSquared(DenseMeasure):
+    """The distance Σ (xᵢ − yᵢ)² / (xᵢ + yᵢ), with 0 / 0 = 0. No value may be negative."""
+
+    kind = "distance"
+    _name = "chi_squared"
+
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
+        samples = super()._read(X, dtype, name, work)
+        if samples.min(initial=0) < 0:
+            row, col = np.argwhere(samples < 0)[0]
+            raise ValueError(
+                f"Negative values in data passed to ChiSquared: {name} has {samples[row, col]} in "
+                f"row {row}, column {column_name(X, col)}."
+            )
+        return samples
+
+    def _pair_cost(self, samples: Array) -> float:
+        return 5 * super()._pair_cost(samples)

@@ -1,0 +1,138 @@
+"""Turns what people hold as rows of numbers into finite matrices that the core can read."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from csim import _core
+from csim.blocks import Array, has_native_layout
+from csim.runtime import Work
+
+_OTHER_SAMPLES = "To compare other kinds of samples, wrap a function in csim.Function."
+
+
+def is_frame(X: Any) -> bool:
+    return hasattr(X, "iloc") and getattr(X, "ndim", None) == 2
+
+
+def natural_dtype(*inputs: Any) -> np.dtype[Any]:
+    """float32 if all the input is, else float64."""
+
+    def is_single(dtype: Any) -> bool:
+        dtype = getattr(dtype, "numpy_dtype", dtype)
+        return isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize == 4
+
+    def dtypes(X: Any) -> list[Any]:
+        if isinstance(X, list | tuple) and X:
+            return [getattr(X[0], "dtype", None), getattr(X[-1], "dtype", None)]
+        return list(X.dtypes) if is_frame(X) else [getattr(X, "dtype", None)]
+
+    single = all(is_single(dtype) for X in inputs for dtype in dtypes(X))
+    return np.dtype(np.float32 if single else np.float64)
+
+
+def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> None:
+    """Compares X's column names, if it has any, with the expected ones."""
+    if expected is None or not is_frame(X):
+        return
+    for position, (wanted, found) in enumerate(zip(expected, X.columns, strict=False)):
+        if wanted != found:
+            raise ValueError(
+                f"Column {position} of {name} is {found!r}, but it is {wanted!r} in {expected_name}."
+            )
+
+
+def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
+    """The result is X itself if that will do, so it must not be changed."""
+    values = _as_array(X, dtype, name)
+    if values.ndim != 2:
+        raise ValueError(
+            f"{name} must have a row of numbers for each sample; its shape is {values.shape}. "
+            "Reshape your data: reshape(-1, 1) for one feature, reshape(1, -1) for one sample, or "
+            "reshape(len(X), -1) for images."
+        )
+    if values.shape[1] == 0:
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
+        )
+    matrix = values
+    if values.dtype != dtype or not has_native_layout(values):
+        with np.errstate(over="ignore"):
+            matrix = np.array(values, dtype, order="C")
+    if not _core.all_finite(matrix, work.run(0.1 * matrix.nbytes)):
+        row, col = np.argwhere(~np.isfinite(matrix))[0]
+        value = values[row, col]
+        fault = (
+            f"{value}, which is too large for {dtype},"
+            if np.isfinite(value)
+            else ("a missing value (NaN)" if np.isnan(value) else "infinity")
+        )
+        raise ValueError(f"{name} has {fault} in row {row}, column {column_name(X, col)}.")
+    return matrix
+
+
+def column_name(X: Any, position: int) -> str:
+    return repr(X.columns.tolist()[position]) if is_frame(X) else str(position)
+
+
+def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
+    if issparse(X):
+        raise TypeError(f"{name} is sparse, and only dense input is supported. Use .toarray().")
+    if is_frame(X):
+        return _frame_as_array(X, dtype, name)
+    if isinstance(X, np.ma.MaskedArray):
+        X = X.astype(np.float64).filled(np.nan)
+    try:
+        values = np.asarray(X)
+    except ValueError as error:
+        raise ValueError(f"The rows of {name} differ in length. {_OTHER_SAMPLES}") from error
+    if values.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, and {name} is complex.")
+    if values.dtype.kind == "O" and values.ndim == 2:
+        return _objects_as_array(values, name)
+    if values.dtype.kind not in "biuf":
+        raise ValueError(
+            f"{name} must hold rows of numbers, but its dtype is {values.dtype}. {_OTHER_SAMPLES}"
+        )
+    return values
+
+
+def _objects_as_array(values: Array, name: str) -> Array:
+    try:
+        return values.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        for (row, col), cell in np.ndenumerate(values):
+            try:
+                np.float64(cell)
+            except (TypeError, ValueError):
+                message = f"{name} has {cell!r} in row {row}, column {col}: {error}."
+                raise type(error)(f"{message} {_OTHER_SAMPLES}") from None
+        raise
+
+
+def _frame_as_array(frame: Any, dtype: np.dtype[Any], name: str) -> Array:
+    if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes):
+        values: Array = frame.to_numpy()
+        return values.astype(dtype) if values.dtype.kind == "O" else values
+    values = np.empty(frame.shape, np.float64)
+    for position, (label, column) in enumerate(frame.items()):
+        try:
+            if column.dtype.kind not in "biuf":
+                column = _numbers_among_objects(column)
+            values[:, position] = column.to_numpy(dtype=np.float64, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"Column {label!r} of {name} is not numeric: {error}. Encode it as numbers, or "
+                "compare the rows with your own csim.Function."
+            ) from None
+    return values
+
+
+def _numbers_among_objects(column: Any) -> Any:
+    if column.dtype.kind != "O" or column.dtype.name == "category":
+        raise ValueError(f"its dtype is {column.dtype}")
+    for row, cell in enumerate(column):
+        if isinstance(cell, str | bytes):
+            raise ValueError(f"row {row} holds {cell!r}")
+    return column.astype(object)

@@ -1,0 +1,128 @@
+"""Transfer functions, which reshape similarities before the linear model sees them."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from csim import _core
+from csim.blocks import Array, Blocks, Summary
+from csim.parameters import check_positive, is_word, refuse
+from csim.runtime import Work
+from csim.similarities.function import check_returned
+
+
+class Exponential(BaseEstimator):
+    """The transfer exp(rate · (K − top) / (top − mean)), for single landmarks.
+
+    `top` and `mean` are those of the training similarities K, so the rate has no unit. A higher
+    rate makes each landmark's influence more local. The exponent is capped at 20.
+    """
+
+    def __init__(self, rate: float = 1.0) -> None:
+        self.rate = rate
+
+
+class Ramp(BaseEstimator):
+    """The transfer clip(slope · t / largest, −1, 1), for the difference t within a pair.
+
+    `largest` is the greatest size of a training similarity, so the slope has no unit.
+    """
+
+    def __init__(self, slope: float = 1.0) -> None:
+        self.slope = slope
+
+
+@dataclass(frozen=True)
+class Family:
+    """The transfers that suit one embedding."""
+
+    name: str
+    parametric: type
+    # What "auto" tries, and what it takes without validation.
+    candidates: tuple[Any, ...]
+    fallback: Any
+
+    def options(self, transfer: Any) -> list[Any]:
+        """The checked transfers to choose among."""
+        if is_word(transfer, "auto"):
+            return list(self.candidates)
+        options = list(transfer) if isinstance(transfer, list | tuple) and transfer else [transfer]
+        for option in options:
+            if isinstance(option, self.parametric):
+                for name, value in vars(option).items():
+                    check_positive(name, value)
+            elif isinstance(option, type) or not (
+                callable(option) or is_word(option, "identity", self.name)
+            ):
+                accepted = f"'auto', 'identity', '{self.name}', csim.{self.parametric.__name__}(...)"
+                raise refuse("transfer", option, f"{accepted}, a function", "a list of those")
+        return options
+
+
+FOR_SINGLES = Family("log", Exponential, ("identity", *map(Exponential, (1, 3, 9))), "identity")
+FOR_PAIRS = Family("sign", Ramp, tuple(map(Ramp, (1, 5, 10, 50, 100, 1000))), Ramp(1))
+
+
+@dataclass(frozen=True)
+class FittedTransfer:
+    """function(curve(slope · value + offset)), on a measure's own values or their differences."""
+
+    curve: str
+    slope: float
+    offset: float = 0.0
+    function: Callable[[Array], Any] | None = None
+
+    def apply(self, values: Blocks, gain: float, work: Work) -> Blocks:
+        if self.function is None:
+            return self._apply_curve(values, gain)
+        function = self.function
+
+        def stage(block: Array, samples: Array) -> Array:
+            result = function(block)
+            return gain * check_returned(
+                result, samples, values.n_cols, values.dtype, "The transfer", "column"
+            )
+
+        return self._apply_curve(values, 1.0).then_in_python(stage, values.n_cols, work)
+
+    def _apply_curve(self, values: Blocks, gain: float) -> Blocks:
+        if (self.curve, self.slope, self.offset, gain) == ("linear", 1, 0, 1):
+            return values
+        constants = (getattr(_core.Curve, self.curve), self.slope, self.offset, gain)
+        return values.then(
+            lambda producer: _core.transferred(producer, *constants),
+            values.n_cols,
+            0.3 * values.n_cols,
+        )
+
+
+def needs_summary(transfer: Any) -> bool:
+    return isinstance(transfer, Exponential | Ramp) or is_word(transfer, "log")
+
+
+def fit_transfer(transfer: Any, sign: float, summary: Summary | None) -> FittedTransfer:
+    """`summary` is of the measure's training values, and `sign` turns those into similarities."""
+    if callable(transfer):
+        return FittedTransfer("linear", sign, function=transfer)
+    if summary is None or not needs_summary(transfer):
+        return FittedTransfer("sign" if transfer == "sign" else "linear", sign)
+    if isinstance(transfer, Exponential):
+        top = summary.highest if sign > 0 else -summary.lowest
+        # Equal values can have a mean that differs from them by rounding.
+        width = top - sign * summary.mean if summary.highest > summary.lowest else 0.0
+        rate = transfer.rate / _as_unit(width)
+        return FittedTransfer("exp", sign * rate, -rate * top)
+    if isinstance(transfer, Ramp):
+        largest = max(summary.highest, -summary.lowest)
+        return FittedTransfer("clip", sign * transfer.slope / _as_unit(largest))
+    return FittedTransfer("log", sign / _as_unit(summary.mean_size))
+
+
+def _as_unit(size: float) -> float:
+    if not math.isfinite(size):
+        raise ValueError("The sum of the similarities overflows. Rescale the data.")
+    return size if size > np.finfo(np.float64).tiny else 1.0

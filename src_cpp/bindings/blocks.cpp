@@ -1,0 +1,84 @@
+#include "bindings/arrays.hpp"
+#include "blocks/stored.hpp"
+#include "levels/dispatch.hpp"
+
+namespace csim::bindings {
+namespace {
+
+Selection selection_of(const OptionalArray& indices, Index size) {
+  if (!indices) return {nullptr, size};
+  return {indices_of(*indices, size), indices->shape(0)};
+}
+
+Handle stored(const py::array& values, const OptionalArray& rows, const OptionalArray& cols) {
+  return with_precision(values, [&](auto zero) -> Handle {
+    using T = decltype(zero);
+    const auto matrix = matrix_of<const T>(values);
+    return std::make_shared<Stored<T>>(matrix, selection_of(rows, matrix.rows),
+                                       selection_of(cols, matrix.cols));
+  });
+}
+
+Handle transferred(const Handle& input, Transfer::Curve curve, double slope, double offset,
+                   double gain) {
+  return with_precision(input, [&](const auto& typed) {
+    using T = ValueOf<decltype(typed)>;
+    return to_python(kernels<T>().transferred(typed, {curve, slope, offset, gain}));
+  });
+}
+
+Handle pair_differences(const Handle& input, const py::array& first, const py::array& second) {
+  return with_precision(input, [&](const auto& typed) {
+    using T = ValueOf<decltype(typed)>;
+    const Index* firsts = indices_of(first, typed->layout().cols);
+    const Index* seconds = indices_of(second, typed->layout().cols);
+    const Index count = first.shape(0);
+    require(count > 0 && count == second.shape(0), "pairs need as many seconds as firsts");
+    return to_python(
+        kernels<T>().pair_differences(typed, {firsts, firsts + count}, {seconds, seconds + count}));
+  });
+}
+
+Handle projected(const Handle& input, const py::array& weights, const OptionalArray& centre,
+                 const OptionalArray& bias) {
+  return with_precision(input, [&](const auto& typed) {
+    using T = ValueOf<decltype(typed)>;
+    const auto matrix = matrix_of<const T>(weights);
+    require(matrix.rows > 0 && matrix.cols == typed->layout().cols, "weights have the wrong shape");
+    return to_python(kernels<T>().projected(typed, matrix, vector_of<T>(centre, matrix.cols),
+                                            vector_of<T>(bias, matrix.rows)));
+  });
+}
+
+void bind_not_finite(py::module_& module) {
+  static const py::handle type = py::exception<NotFinite>(module, "NotFinite").release();
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
+  py::register_local_exception_translator([](std::exception_ptr thrown) {
+    try {
+      if (thrown) std::rethrow_exception(thrown);
+    } catch (const NotFinite& error) {
+      PyErr_SetObject(type.ptr(), py::make_tuple(error.row, error.col, error.stage).ptr());
+    }
+  });
+}
+
+}  // namespace
+
+void bind_blocks(py::module_& module) {
+  bind_not_finite(module);
+  const py::class_<AnyProducer, Handle> producer(module, "Producer");
+  py::enum_<Transfer::Curve>(module, "Curve")
+      .value("linear", Transfer::Curve::kLinear)
+      .value("exp", Transfer::Curve::kExp)
+      .value("log", Transfer::Curve::kLog)
+      .value("clip", Transfer::Curve::kClip)
+      .value("sign", Transfer::Curve::kSign);
+
+  module.def("stored", stored, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
+             py::keep_alive<0, 3>());
+  module.def("transferred", transferred, py::keep_alive<0, 1>());
+  module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
+  module.def("projected", projected, py::keep_alive<0, 1>());
+}
+
+}  // namespace csim::bindings

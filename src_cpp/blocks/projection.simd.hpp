@@ -1,0 +1,112 @@
+// The stage that gives (row - centre) . weights[j] + bias[j] for each j: a model's scores, or
+// whitened features.
+#pragma once
+
+#include "blocks/transfer.simd.hpp"
+#include "linalg/dots.simd.hpp"
+#include "linalg/panels.simd.hpp"
+
+namespace csim::CSIM_LEVEL {
+
+template <class T>
+class Projected final : public Producer<T> {
+ public:
+  // `centre` and `bias` may be null.
+  Projected(ProducerPtr<T> input, View<const T> weights, const T* centre, const T* bias)
+      : Producer<T>(row_stage_layout<T>(input->layout(), weights.rows,
+                                        0.005 * static_cast<double>(weights.cols * kBytes<T>))),
+        input_(std::move(input)),
+        wide_(weights.rows * 4 >= kPanelWidth<T> * 3),
+        bias_(round_up(weights.rows, kPanelWidth<T>)) {
+    if (centre != nullptr) centre_.assign(centre, centre + weights.cols);
+    if (bias != nullptr) std::copy_n(bias, weights.rows, bias_.begin());
+    if (wide_) {
+      panels_ = Panels<T>(weights.rows, weights.cols);
+      for (Index panel = 0; panel < panels_.size(); ++panel) {
+        for (Index lane = 0; lane < kPanelWidth<T>; ++lane) {
+          panels_.set(panel, lane, weights[panels_.vector_at(panel, lane)]);
+        }
+      }
+    } else {
+      vectors_.reshape(weights.rows, weights.cols);
+      for (Index j = 0; j < weights.rows; ++j) std::copy_n(weights[j], weights.cols, vectors_[j]);
+    }
+  }
+
+  std::unique_ptr<Filler<T>> filler(Run& run) const override {
+    return std::make_unique<Worker>(*this, run);
+  }
+
+ private:
+  class Worker final : public Filler<T> {
+   public:
+    Worker(const Projected& stage, Run& run) : stage_(stage), input_(*stage.input_, run) {}
+
+    void fill(Range rows, Range /*cols*/, View<T> out) override {
+      const View<T> block = input_.read(rows);
+      if (!stage_.centre_.empty()) {
+        const T* centre = stage_.centre_.data();
+        for (Index i = 0; i < block.rows; ++i) {
+          for (Index k = 0; k < block.cols; ++k) block[i][k] -= centre[k];
+        }
+      }
+      const bool finite = stage_.wide_ ? stage_.by_panels(block.as_const(), out)
+                                       : stage_.by_dots(block.as_const(), out);
+      if (!finite) require_finite(out, rows.begin, 0, "projection");
+    }
+
+   private:
+    const Projected& stage_;
+    RowReader<T> input_;
+  };
+
+  bool by_panels(View<const T> block, View<T> out) const {
+    FiniteProbe<Vec<T>> probe;
+    Strip<T> totals[kPanelRows];
+    for (Index panel = 0; panel < panels_.size(); ++panel) {
+      const Range cols = Range{0, out.cols}.piece(panel, kPanelWidth<T>);
+      for (Index first = 0; first < block.rows; first += kPanelRows) {
+        const Range rows{first, std::min(block.rows, first + kPanelRows)};
+        accumulate<T>(Product{}, block.part(rows, {0, block.cols}), panels_[panel],
+                      &bias_[cols.begin], nullptr, totals);
+        for (Index i = 0; i < rows.size(); ++i) {
+          for (const Vec<T>& total : totals[i]) probe.add(total);
+          store_strip(out[first + i] + cols.begin, totals[i], cols.size());
+        }
+      }
+    }
+    return probe.all_finite();
+  }
+
+  bool by_dots(View<const T> block, View<T> out) const {
+    bool finite = true;
+    T products[kPanelWidth<T> * kDotRows];
+    for (Index first = 0; first < block.rows; first += kDotRows) {
+      const Range rows{first, std::min(block.rows, first + kDotRows)};
+      dot_products(block.part(rows, {0, block.cols}), vectors_.as_const(), products);
+      for (Index i = 0; i < rows.size(); ++i) {
+        for (Index j = 0; j < out.cols; ++j) {
+          const T value = products[j * kDotRows + i] + bias_[j];
+          finite &= std::isfinite(value);
+          out[first + i][j] = value;
+        }
+      }
+    }
+    return finite;
+  }
+
+  ProducerPtr<T> input_;
+  bool wide_;  // Whether there are enough outputs to fill most of a panel.
+  std::vector<T> centre_;
+  std::vector<T> bias_;
+  Panels<T> panels_;
+  Matrix<T> vectors_;
+};
+
+template <class T>
+ProducerPtr<T> make_projected(ProducerPtr<T> input, View<const T> weights, const T* centre,
+                              const T* bias) {
+  return std::make_shared<Projected<T>>(std::move(input), weights, centre, bias);
+}
+
+}  // namespace csim::CSIM_LEVEL

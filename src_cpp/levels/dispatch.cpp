@@ -1,0 +1,56 @@
+#include "levels/dispatch.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <stdexcept>
+
+namespace csim {
+namespace {
+
+std::vector<const Level*> runnable_levels() {
+  std::vector<const Level*> levels{&baseline::kLevel};
+#ifdef __x86_64__
+  // These also ask whether the operating system saves the wider registers.
+  __builtin_cpu_init();
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return levels;
+  levels.push_back(&avx2::kLevel);
+  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
+    levels.push_back(&avx512::kLevel);
+  }
+#endif
+  return levels;
+}
+
+// AVX-512 is on request only, until the tests have passed on a CPU that has it.
+const Level* automatic_level() {
+  const std::vector<const Level*> levels = runnable_levels();
+  return levels[std::min<std::size_t>(levels.size() - 1, 1)];
+}
+
+std::atomic<const Level*>& active() {
+  static std::atomic<const Level*> level{automatic_level()};
+  return level;
+}
+
+}  // namespace
+
+std::vector<std::string> available_levels() {
+  std::vector<std::string> names;
+  for (const Level* level : runnable_levels()) names.emplace_back(level->name);
+  return names;
+}
+
+const Level& active_level() { return *active().load(); }
+
+void use_level(const std::string& name) {
+  for (const Level* level : runnable_levels()) {
+    if (name == level->name) {
+      active() = level;
+      return;
+    }
+  }
+  throw std::invalid_argument("this CPU has no SIMD level named " + name);
+}
+
+}  // namespace csim

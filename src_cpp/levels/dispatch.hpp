@@ -1,0 +1,60 @@
+// The code that is compiled once for each SIMD level, and the choice among the levels.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "blocks/producer.hpp"
+#include "blocks/transfer.hpp"
+#include "consumers/summary.hpp"
+#include "measures/dense.hpp"
+#include "solvers/pegasos.hpp"
+
+namespace csim {
+
+template <class T>
+struct Kernels {
+  std::shared_ptr<DenseLandmarks<T>> (*prepare_dense)(const DenseSpec&, View<const T>, Run&);
+  ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
+  ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
+  ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre, const T* bias);
+  bool (*all_finite)(View<const T>, Run&);
+  Summary (*summarize)(const Producer<T>&, Run&);
+  std::vector<double> (*sum_moments)(const Producer<T>&, const double* weights, const double* shift,
+                                     Run&);
+  void (*pegasos_steps)(const PegasosSettings&, const TrainingBlock<T>&, const PegasosState&, Run&);
+};
+
+struct Level {
+  const char* name;
+  Kernels<float> single_precision;
+  Kernels<double> double_precision;
+};
+
+namespace baseline {
+extern const Level kLevel;
+}
+namespace avx2 {
+extern const Level kLevel;
+}
+namespace avx512 {
+extern const Level kLevel;
+}
+
+// The levels that this CPU can run, slowest first.
+std::vector<std::string> available_levels();
+// The fastest proven one, unless use_level has named another.
+const Level& active_level();
+void use_level(const std::string& name);
+
+template <class T>
+const Kernels<T>& kernels() {
+  if constexpr (std::is_same_v<T, float>) {
+    return active_level().single_precision;
+  } else {
+    return active_level().double_precision;
+  }
+}
+
+}  // namespace csim

@@ -1,0 +1,19 @@
+// One level's table of kernels.
+#pragma once
+
+#include "blocks/pairs.simd.hpp"
+#include "blocks/projection.simd.hpp"
+#include "blocks/transfer.simd.hpp"
+#include "consumers/statistics.simd.hpp"
+#include "measures/dense.simd.hpp"
+#include "solvers/pegasos.simd.hpp"
+
+namespace csim::CSIM_LEVEL {
+
+template <class T>
+constexpr Kernels<T> kKernels{
+    prepare_dense<T>, make_transferred<T>, make_pair_differences<T>, make_projected<T>,
+    all_finite<T>,    summarize<T>,        sum_moments<T>,           pegasos_steps<T>,
+};
+
+}  // namespace csim::CSIM_LEVEL
