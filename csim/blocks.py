@@ -120,7 +120,8 @@ class Blocks:
 
         def join(values: Array, samples: Array) -> Array:
             def produce(rows: Rows) -> _core.Producer:
-                return _core.stored(values, order[np.searchsorted(samples, rows, sorter=order)], None)
+                found = np.searchsorted(samples, row_numbers(rows), sorter=order)
+                return _core.stored(values, order[found], None)
 
             # Under the samples' own numbers, so that errors name the right one.
             order = np.argsort(samples)

@@ -132,7 +132,7 @@ def _precision(dtype: np.dtype[Any] | None, out: Any, inputs: tuple[Any, ...]) -
         raise ValueError("out must be a NumPy array of float32 or float64.")
     if dtype is not None and dtype.name != out.dtype.name:
         raise ValueError(f"out is {out.dtype}, but dtype is {dtype}.")
-    return np.dtype(out.dtype.name)
+    return np.dtype(np.float32 if out.dtype.itemsize == 4 else np.float64)
 
 
 def _check_out(out: Array | None, shape: tuple[int, int], inputs: tuple[Any, ...]) -> None:

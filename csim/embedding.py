@@ -16,10 +16,10 @@ from csim.transfer import FittedTransfer
 class Singles:
     """Ψ: transfer(K(x, landmark)) / √m for each of m landmarks."""
 
-    n_landmarks: int
+    width: int
 
     def embed(self, values: Blocks, transfer: FittedTransfer, work: Work) -> Blocks:
-        return transfer.apply(values, 1 / math.sqrt(self.n_landmarks), work)
+        return transfer.apply(values, 1 / math.sqrt(self.width), work)
 
     def within(self, kept: Array) -> "Singles | None":
         """The embedding on values that have only the columns of this mask, if any is left."""
@@ -32,6 +32,10 @@ class Pairs:
 
     # A row of two column numbers for each pair.
     pairs: Array
+
+    @property
+    def width(self) -> int:
+        return len(self.pairs)
 
     def embed(self, values: Blocks, transfer: FittedTransfer, work: Work) -> Blocks:
         first, second = np.ascontiguousarray(self.pairs.T, np.int64)

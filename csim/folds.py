@@ -23,7 +23,9 @@ def check_cv_parameter(cv: Any) -> None:
     is_count = isinstance(cv, Integral) and int(cv) >= 2
     is_splits = not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
     if not (is_count or is_splits or cv is None or is_word(cv, "auto")):
-        raise refuse("cv", cv, "'auto'", "a number of folds above 1", "a splitter", "a list of splits")
+        raise refuse(
+            "cv", cv, "'auto'", "a number of folds above 1", "a splitter", "a list of splits"
+        )
 
 
 def make_folds(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
-from sklearn.utils import column_or_1d
+from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -39,6 +39,13 @@ def read_labels(y: Any, n_samples: int) -> Array:
             raise ValueError(f"y has {labels[row]} in row {row}: NaN or infinity is no label.")
     check_classification_targets(labels)
     return labels
+
+
+def read_values(y: Any, n_samples: int) -> Array:
+    """A regressor's targets, of one or two dimensions."""
+    values: Array = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
+    check_length("y", values, n_samples)
+    return values
 
 
 def read_sample_weight(sample_weight: Any, n_samples: int) -> Array | None:
@@ -95,7 +102,7 @@ def _checked_weights(weights: Array, name: str) -> Array:
     if bad.any():
         row = np.argmax(bad)
         raise ValueError(
-            f"{name} gives sample {row} the weight {weights[row]}; it must be finite and at least 0."
+            f"{name} gives sample {row} the weight {weights[row]}. It must be finite and >= 0."
         )
     if not weights.any():
         raise ValueError(f"{name} makes every sample's weight zero.")

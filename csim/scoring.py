@@ -79,7 +79,9 @@ class Judge:
 
     def by_problem(self, scores: Array, targets: Targets) -> list[float]:
         if self.scorer is None or not self.per_class or scores.shape[1] == 1:
-            return [self.overall(scores, targets) if scores.shape[1] == 1 else 0.0] * scores.shape[1]
+            return [self.overall(scores, targets) if scores.shape[1] == 1 else 0.0] * scores.shape[
+                1
+            ]
         sides = (targets.values == targets.outputs).astype(int)
         return [
             self._score(np.arange(2), scores[:, [problem]], sides[:, problem], targets.weights)

@@ -13,9 +13,12 @@ from csim.folds import Fold
 from csim.linear.pegasos import NEVER, learnable
 from csim.linear.problem import Targets
 from csim.linear.trainer import Trainer
+from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
 from csim.scoring import Judge
-from csim.transfer import FittedTransfer
+from csim.transfer import Family, FittedTransfer, fit_transfer, needs_summary
+
+_AUTOMATIC_ALPHAS = np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-5])
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,58 @@ class Choice:
 
 
 @dataclass(frozen=True)
+class Search:
+    """The transfers and alphas that a model's parameters leave open."""
+
+    transfers: list[Any]
+    # None is "auto".
+    alphas: Array | None
+    # The position of the transfer to take without validation.
+    default: int
+
+    @staticmethod
+    def checked(family: Family, transfer: Any, alpha: Any) -> "Search":
+        transfers = family.options(transfer)
+        default = family.default if is_word(transfer, "auto") else 0
+        if is_word(alpha, "auto"):
+            return Search(transfers, None, default)
+        is_list = (
+            isinstance(alpha, list | tuple | np.ndarray) and np.ndim(alpha) == 1 and len(alpha)
+        )
+        others = ("'auto'", "a list of numbers")
+        alphas = [check_not_negative("alpha", a, *others) for a in (alpha if is_list else [alpha])]
+        return Search(transfers, np.array(alphas), default)
+
+    def is_open(self, trainer: Trainer) -> bool:
+        return len(self.transfers) * len(self._alphas(trainer)) > 1
+
+    def candidates(
+        self, values: Blocks, sign: float, design: Design, trainer: Trainer, work: Work
+    ) -> list[Candidates]:
+        summary = values.summarize(work) if any(map(needs_summary, self.transfers)) else None
+        candidates = []
+        for transfer in self.transfers:
+            fitted = fit_transfer(transfer, sign, summary)
+            alphas = self._alphas(trainer)
+            if self.alphas is None:
+                features = design.embedding.embed(values, fitted, work)
+                alphas = alphas * trainer.alpha_unit(features, work)
+            candidates.append(Candidates(transfer, fitted, alphas))
+        return candidates
+
+    def fallback(self, candidates: Sequence[Candidates]) -> Choice:
+        """The first of a user's list, or the middle of an automatic one."""
+        chosen = candidates[self.default]
+        position = len(chosen.alphas) // 2 if self.alphas is None else 0
+        return Choice(chosen.transfer, chosen.fitted, float(chosen.alphas[position]))
+
+    def _alphas(self, trainer: Trainer) -> Array:
+        alphas = _AUTOMATIC_ALPHAS if self.alphas is None else self.alphas
+        # The perceptron has no penalty.
+        return alphas[:1] if trainer.objective.loss == "perceptron" else alphas
+
+
+@dataclass(frozen=True)
 class Validation:
     choices: list[Choice]
     # (choice, fold)
@@ -62,6 +117,9 @@ class Validation:
             places = places + len(places) * rankdata(-scores.round(12), "min")
         ranks: Array = rankdata(places, "min").astype(int)
         return ranks
+
+    def best(self, by_score: bool, problem: int | None) -> Choice:
+        return self.choices[self.ranks(by_score, problem).argmin()]
 
     def report(self, by_score: bool) -> dict[str, Any]:
         """In the form of GridSearchCV's `cv_results_`."""

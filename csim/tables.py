@@ -39,7 +39,7 @@ def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> 
     for position, (wanted, found) in enumerate(zip(expected, X.columns, strict=False)):
         if wanted != found:
             raise ValueError(
-                f"Column {position} of {name} is {found!r}, but it is {wanted!r} in {expected_name}."
+                f"Column {position} of {name} is {found!r}, but {wanted!r} in {expected_name}."
             )
 
 
@@ -82,7 +82,7 @@ def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
     if is_frame(X):
         return _frame_as_array(X, dtype, name)
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
         values = np.asarray(X)
     except ValueError as error:

@@ -1,5 +1,6 @@
 """Transfer functions, which reshape similarities before the linear model sees them."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -42,14 +43,14 @@ class Family:
 
     name: str
     parametric: type
-    # What "auto" tries, and what it takes without validation.
+    # What "auto" tries, and the position of the one that it takes without validation.
     candidates: tuple[Any, ...]
-    fallback: Any
+    default: int
 
     def options(self, transfer: Any) -> list[Any]:
         """The checked transfers to choose among."""
         if is_word(transfer, "auto"):
-            return list(self.candidates)
+            return list(copy.deepcopy(self.candidates))
         options = list(transfer) if isinstance(transfer, list | tuple) and transfer else [transfer]
         for option in options:
             if isinstance(option, self.parametric):
@@ -58,13 +59,21 @@ class Family:
             elif isinstance(option, type) or not (
                 callable(option) or is_word(option, "identity", self.name)
             ):
-                accepted = f"'auto', 'identity', '{self.name}', csim.{self.parametric.__name__}(...)"
+                accepted = (
+                    f"'auto', 'identity', '{self.name}', csim.{self.parametric.__name__}(...)"
+                )
                 raise refuse("transfer", option, f"{accepted}, a function", "a list of those")
         return options
 
+    def single(self, transfer: Any) -> Any:
+        """The checked transfer of a model that has nothing to validate a choice with."""
+        if is_word(transfer, "auto") or isinstance(transfer, list | tuple):
+            raise refuse("transfer", transfer, "one fixed transfer; the classifiers can choose")
+        return self.options(transfer)[0]
 
-FOR_SINGLES = Family("log", Exponential, ("identity", *map(Exponential, (1, 3, 9))), "identity")
-FOR_PAIRS = Family("sign", Ramp, tuple(map(Ramp, (1, 5, 10, 50, 100, 1000))), Ramp(1))
+
+FOR_SINGLES = Family("log", Exponential, ("identity", *map(Exponential, (1, 3, 9))), 0)
+FOR_PAIRS = Family("sign", Ramp, tuple(map(Ramp, (1, 5, 10, 50, 100, 1000))), 0)
 
 
 @dataclass(frozen=True)

@@ -130,12 +130,22 @@ class Pegasos:
         return Hyperplanes(self.mean_weights.copy(), intercept, self.centre)
 
     def objectives(
-        self, source: BlockSource, targets: Targets, objective: Objective, problems: Array, work: Work
+        self,
+        source: BlockSource,
+        targets: Targets,
+        objective: Objective,
+        problems: Array,
+        work: Work,
     ) -> Array:
         """At the averaged weights. For the perceptron, the weighted share of mistakes."""
         coef, scalars = self.mean_weights[problems], self.scalars[problems]
         losses = self._mean_losses(
-            source, targets.take_problems(problems), objective, coef, scalars[:, _MEAN_INTERCEPT], work
+            source,
+            targets.take_problems(problems),
+            objective,
+            coef,
+            scalars[:, _MEAN_INTERCEPT],
+            work,
         )
         if objective.loss == "perceptron":
             return losses
@@ -143,7 +153,12 @@ class Pegasos:
         return values
 
     def keep_separating_iterates(
-        self, source: BlockSource, targets: Targets, objective: Objective, problems: Array, work: Work
+        self,
+        source: BlockSource,
+        targets: Targets,
+        objective: Objective,
+        problems: Array,
+        work: Work,
     ) -> None:
         """A perceptron's last iterate separates the data long before its average does."""
         coef, intercept = self.weights[problems], self.scalars[problems, _INTERCEPT]

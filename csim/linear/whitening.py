@@ -73,7 +73,9 @@ def fit_whitening(
 def _floor(variances: Array, features: Blocks) -> float:
     """For features of at most unit size."""
     rounding = (100 * np.finfo(features.dtype).eps) ** 2 + 1e-13 * variances[-1]
-    return float(max(rounding, TUNE["floor"] * variances.sum() / features.n_rows**TUNE.get("pow", 1)))
+    return float(
+        max(rounding, TUNE["floor"] * variances.sum() / features.n_rows ** TUNE.get("pow", 1))
+    )
 
 
 def _subsample(

@@ -26,7 +26,9 @@ _BY_NAME: dict[str, Callable[[], Measure]] = {
     "tanimoto": numeric.Tanimoto,
 }
 # A class's name in lower case serves too.
-_SPELLINGS = {name.replace("_", ""): name for name in _BY_NAME} | {"sqeuclidean": "squared_euclidean"}
+_SPELLINGS = {name.replace("_", ""): name for name in _BY_NAME} | {
+    "sqeuclidean": "squared_euclidean"
+}
 
 _AMBIGUOUS = {
     "cosine": "It is a similarity in some libraries and a distance in others. "

@@ -49,7 +49,6 @@ class Precomputed(Measure):
                 f"Precomputed needs a square matrix of shape {(len(samples), len(samples))}; got "
                 f"{samples.shape}. If the columns are the landmarks, pass square=False."
             )
-        self.n_columns_ = self._width(samples)
 
     def _width(self, samples: Array) -> int:
         return int(samples.shape[1])

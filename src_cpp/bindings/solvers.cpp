@@ -19,8 +19,8 @@ Targets targets_of(const TargetArrays& arrays, Index rows) {
   return {matrix, classes, vector_of<double>(weights, rows), columns, outputs.shape(0)};
 }
 
-py::array sum_losses_of(const Handle& scores, const TargetArrays& arrays,
-                        const LossSpec& loss, Run& run) {
+py::array sum_losses_of(const Handle& scores, const TargetArrays& arrays, const LossSpec& loss,
+                        Run& run) {
   return to_array(with_precision(scores, [&](const auto& typed) {
     const Targets targets = targets_of(arrays, typed->layout().rows);
     require(targets.problems == typed->layout().cols, "each problem needs a column of scores");

@@ -58,7 +58,8 @@ class PairDifferences final : public Producer<T> {
       FiniteProbe<Vec<T>> probe;
       for (Index i = 0; i < out.rows; ++i) {
         for (Index j = 0; j < out.cols; j += kLanes<T>) {
-          const Vec<T> difference = stage_.first_.read(block[i], j) - stage_.second_.read(block[i], j);
+          const Vec<T> difference =
+              stage_.first_.read(block[i], j) - stage_.second_.read(block[i], j);
           probe.add(difference);
           store_first(out[i] + j, difference, out.cols - j);
         }
@@ -79,7 +80,8 @@ class PairDifferences final : public Producer<T> {
 template <class T>
 ProducerPtr<T> make_pair_differences(ProducerPtr<T> input, std::vector<Index> first,
                                      std::vector<Index> second) {
-  return std::make_shared<PairDifferences<T>>(std::move(input), std::move(first), std::move(second));
+  return std::make_shared<PairDifferences<T>>(std::move(input), std::move(first),
+                                              std::move(second));
 }
 
 }  // namespace csim::CSIM_LEVEL

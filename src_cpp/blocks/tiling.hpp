@@ -18,7 +18,8 @@ class Tiling {
 
   static Tiling any_shape(const Layout& layout) {
     // With few rows, wide blocks keep the cost of starting a block small.
-    const Index widest = std::max(kWidth, kCacheBytes / kBytes<T> / std::max<Index>(layout.rows, 1));
+    const Index widest =
+        std::max(kWidth, kCacheBytes / kBytes<T> / std::max<Index>(layout.rows, 1));
     const auto affordable = static_cast<Index>(kBlockCost / layout.cost) + 1;
     const Index pieces = std::max<Index>(ceil_div(layout.cols, std::min(widest, affordable)), 1);
     return {layout, round_up(ceil_div(layout.cols, pieces), layout.column_step)};

@@ -18,7 +18,8 @@ struct Kernels {
   std::shared_ptr<DenseLandmarks<T>> (*prepare_dense)(const DenseSpec&, View<const T>, Run&);
   ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
   ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
-  ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre, const T* bias);
+  ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre,
+                              const T* bias);
   bool (*all_finite)(View<const T>, Run&);
   Summary (*summarize)(const Producer<T>&, Run&);
   std::vector<double> (*sum_moments)(const Producer<T>&, const double* weights, const double* shift,

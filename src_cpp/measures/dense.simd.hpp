@@ -68,7 +68,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       Strip<T> totals[kPanelRows];
       for (Index first_col = cols.begin; first_col < cols.end; first_col += kPanelWidth<T>) {
         const Index panel = first_col / kPanelWidth<T>;
-        const Range strip = Range{0, out.cols}.piece(panel - cols.begin / kPanelWidth<T>, kPanelWidth<T>);
+        const Range strip =
+            Range{0, out.cols}.piece(panel - cols.begin / kPanelWidth<T>, kPanelWidth<T>);
         for (Index first = 0; first < batch.rows; first += kPanelRows) {
           const Range group{first, std::min(batch.rows, first + kPanelRows)};
           const View<T> tile = out.part(group, strip);
@@ -88,12 +89,14 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       norms_.resize(batch.rows);
       if (landmarks_.expansion_) centred_.reshape(batch.rows, batch.cols);
       for (Index i = 0; i < batch.rows; ++i) {
-        if (landmarks_.expansion_) norms_[i] = landmarks_.expansion_->centre_row(batch[i], centred_[i]);
+        if (landmarks_.expansion_)
+          norms_[i] = landmarks_.expansion_->centre_row(batch[i], centred_[i]);
         if constexpr (Formula::kUsesNorms) norms_[i] = trusted_squared_norm(batch[i], batch.cols);
       }
     }
 
-    CSIM_INLINE void sum_terms(View<const T> batch, Range group, Index panel, Strip<T>* totals) const {
+    CSIM_INLINE void sum_terms(View<const T> batch, Range group, Index panel,
+                               Strip<T>* totals) const {
       const auto& term = landmarks_.formula_.term;
       const Range features{0, batch.cols};
       if constexpr (kExpands) {
@@ -144,7 +147,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
                             View<T> tile) const {
     const Formula& formula = formula_;
     Strip<T> norms = {};
-    if constexpr (Formula::kUsesNorms) std::memcpy(norms, &norms_[panel * kPanelWidth<T>], sizeof norms);
+    if constexpr (Formula::kUsesNorms)
+      std::memcpy(norms, &norms_[panel * kPanelWidth<T>], sizeof norms);
     FiniteProbe<V> probe;
     for (Index i = 0; i < tile.rows; ++i) {
       Strip<T> values;
@@ -164,7 +168,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
     if constexpr (Formula::kHomogeneous) {
       unit = 0;
       for (Index k = 0; k < features(); ++k) {
-        unit = LargestDifference{}.add<long double>(unit, sample[k], panels_.feature(landmark, k), k);
+        unit =
+            LargestDifference{}.add<long double>(unit, sample[k], panels_.feature(landmark, k), k);
       }
       if (unit == 0) return 0;
     }

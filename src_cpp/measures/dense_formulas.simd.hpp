@@ -176,7 +176,8 @@ auto with_formula(const DenseSpec& spec, const Use& use) {
   }
   if (name == "linear") return use(Total<Product>{});
   if (name == "polynomial") {
-    return use(Polynomial{{}, constants.at("gamma"), constants.at("coef0"), constants.at("degree")});
+    return use(
+        Polynomial{{}, constants.at("gamma"), constants.at("coef0"), constants.at("degree")});
   }
   if (name == "sigmoid") return use(Sigmoid{{}, constants.at("gamma"), constants.at("coef0")});
   if (name == "gaussian") return use(Decay<SquaredDifference>{{}, constants.at("gamma")});

@@ -78,7 +78,8 @@ CSIM_INLINE V tanh(V x) {
   constexpr int kDegree = kIsSingle<V> ? 7 : 13;
   const SplitExponent<V> split(max(splat<V>(-80), -2 * abs(x)));
   // e^(-2|x|) - 1, without the cancellation near zero.
-  const V decay = split.power * (split.rest * exp_series<1, kDegree>(split.rest)) + (split.power - 1);
+  const V decay =
+      split.power * (split.rest * exp_series<1, kDegree>(split.rest)) + (split.power - 1);
   return with_sign_of(abs(decay / (decay + 2)), x) + x * V{};
 }
 
@@ -91,7 +92,7 @@ CSIM_INLINE V log(V x) {
   const Bits<V> one = bits_of(splat<V>(1));
   const Bits<V> biased =
       (bits_of(normal) + (one - bits_of(splat<V>(0.70710678118654752)))) >> kMantissaBits<V>;
-  const V mantissa = from_bits<V>(bits_of(normal) - (biased << kMantissaBits<V>) + one);
+  const V mantissa = from_bits<V>(bits_of(normal) - (biased << kMantissaBits<V>)+one);
   const V shifter = splat<V>(kMantissaRange<V>);
   const V bias = splat<V>(kExponentBias<V>) + (subnormal ? splat<V>(kMantissaBits<V>) : V{});
   const V exponent = (from_bits<V>(biased | bits_of(shifter)) - shifter) - bias;
@@ -112,10 +113,10 @@ CSIM_INLINE V log1p(V x) {
   return log(sum) + (x - (sum - 1)) / sum;
 }
 
-// For a positive exponent. A negative base needs a whole one, and gives NaN otherwise.
+// For a positive exponent. A negative base gives NaN, unless the exponent is small and whole.
 template <class V>
 CSIM_INLINE V pow(V base, double exponent) {
-  if (exponent <= 64 && exponent == static_cast<int>(exponent)) {
+  if (exponent <= 64 && exponent == std::floor(exponent)) {
     V result = splat<V>(1);
     for (int bits = static_cast<int>(exponent); bits > 0; bits >>= 1) {
       if ((bits & 1) != 0) result *= base;

@@ -128,7 +128,8 @@ void parallel_for(Run& run, Index tasks, const std::function<void(Index, int)>& 
     open_region(workers, [&](int member) { loop.join(member); });
   } else {
     // A new thread gets a new pool.
-    std::thread fresh([&] { open_region(workers - 1, [&](int member) { loop.join(member + 1); }); });
+    std::thread fresh(
+        [&] { open_region(workers - 1, [&](int member) { loop.join(member + 1); }); });
     loop.join(0);
     fresh.join();
   }

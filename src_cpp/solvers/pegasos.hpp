@@ -17,8 +17,8 @@ namespace csim {
 // The columns of PegasosState::scalars.
 enum PegasosScalar : std::uint8_t {
   kAlpha,
-  kTargetScale,    // The size of a typical target.
-  kSlopeEnergy,    // The sum of the squared slopes so far.
+  kTargetScale,  // The size of a typical target.
+  kSlopeEnergy,  // The sum of the squared slopes so far.
   kIntercept,
   kMeanIntercept,  // Averaged over the steps.
   kPegasosScalars

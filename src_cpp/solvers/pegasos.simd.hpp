@@ -9,7 +9,10 @@
 
 namespace csim::CSIM_LEVEL {
 
-inline double knob(const char* name, double fallback) { const char* v = std::getenv(name); return v ? std::atof(v) : fallback; }
+inline double knob(const char* name, double fallback) {
+  const char* v = std::getenv(name);
+  return v ? std::atof(v) : fallback;
+}
 
 // One thread's share of the problems.
 template <class T, class Loss>
@@ -83,23 +86,27 @@ class PegasosWorker {
     const double row_length = settings_.row_length;
     if constexpr (kPerceptron) {
       pace.rate = 1 / (row_length * row_length);
-      pace.intercept_rate = settings_.fit_intercept ? 1 / std::sqrt(static_cast<double>(depth_)) : 0;
+      pace.intercept_rate =
+          settings_.fit_intercept ? 1 / std::sqrt(static_cast<double>(depth_)) : 0;
       return;
     }
     const double length = pace.scale * std::sqrt(squared_norm(directions_[j], depth_));
     const double span = std::max(k_init * scalars[kTargetScale] / row_length, k_c * length);
     const double slopes = std::sqrt(pace.slope_energy);
-    pace.rate = 1 / (k_a * scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
+    pace.rate =
+        1 / (k_a * scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
     pace.shrinkage = 1 / (1 + kDotRows * pace.rate * scalars[kAlpha]);
     const double intercept_span = k_b * std::max(scalars[kTargetScale], std::abs(pace.intercept));
     pace.intercept_rate = settings_.fit_intercept ? intercept_span / slopes : 0;
   }
-  double k_c = knob("KC", 1), k_b = knob("KB", 0.5), k_init = knob("KI", 1), k_a = knob("KA", 1), k_g = knob("KG", 4);
+  double k_c = knob("KC", 1), k_b = knob("KB", 0.5), k_init = knob("KI", 1), k_a = knob("KA", 1),
+         k_g = knob("KG", 4);
 
   // Later iterates count more, as the cube of their step number.
   void average(Index j, Index new_steps, Index steps) {
     const Pace& pace = paces_[j];
-    const double share = std::min(1.0, k_g * static_cast<double>(new_steps) / static_cast<double>(steps));
+    const double share =
+        std::min(1.0, k_g * static_cast<double>(new_steps) / static_cast<double>(steps));
     double* __restrict mean = state_.mean_weights[problems_.begin + j];
     const T* __restrict direction = directions_[j];
     const double scale = pace.scale;
@@ -153,7 +160,8 @@ class PegasosWorker {
         pace.slope_energy += weight * weight * full_slope * full_slope;
         pace.intercept -= pace.intercept_rate * slope;
         moves[i] = static_cast<T>(-pace.rate * slope / pace.scale);
-        for (Index later = i + 1; later < kDotRows; ++later) products[later] += moves[i] * overlaps[later];
+        for (Index later = i + 1; later < kDotRows; ++later)
+          products[later] += moves[i] * overlaps[later];
         moved = true;
       }
       if (moved) move(directions_[j], moves);

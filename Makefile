@@ -1,0 +1,49 @@
+# Each target sets up all that it needs in a virtual environment.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+CPP := $(shell find src_cpp -name '*.cpp' -o -name '*.hpp')
+# The wider SIMD levels compile the same kernels as the baseline.
+TIDY := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
+
+.PHONY: demo test benchmark lint format clean
+
+demo: $(VENV)/.built
+	$(BIN)/python examples/digits.py
+
+test: $(VENV)/.built $(VENV)/.test
+	$(BIN)/python -m pytest -n auto
+
+benchmark: $(VENV)/.built $(VENV)/.benchmark
+	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
+
+lint: $(VENV)/.built $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	includes=$$($(BIN)/python -m pybind11 --includes | sed 's/-I/-isystem /g') && \
+	printf '%s\n' $(TIDY) | xargs -P $$(getconf _NPROCESSORS_ONLN) -I FILE \
+	    $(BIN)/clang-tidy --quiet FILE -- -std=c++17 -Isrc_cpp $$includes
+
+format: $(VENV)/.lint
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i $(CPP)
+
+clean:
+	rm -rf $(VENV) build csim/*.so *.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.built: setup.py pyproject.toml $(CPP) | $(BIN)/python
+	$(PIP) --editable .
+	touch $@
+
+# One extra's requirements, without building the core again.
+$(VENV)/.test $(VENV)/.lint $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb')) \
+	    ['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(PIP) --requirement $@.txt
+	touch $@

@@ -1,0 +1,132 @@
+"""What all models on landmarks share: reading samples, and comparing them with the landmarks."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from csim.blocks import Array, Blocks
+from csim.estimators.contract import check_feature_names, check_n_features, require_samples
+from csim.parameters import check_count, check_dtype, is_word, make_generator
+from csim.placement import Landmarks, Placement
+from csim.runtime import Work
+from csim.similarities.measure import Samples
+from csim.similarities.names import as_measure
+from csim.similarities.numeric import ChiSquared
+from csim.similarities.precomputed import Precomputed
+from csim.tables import check_same_columns, is_frame, natural_dtype
+
+_USUAL_PAIRS = 256
+
+
+class LandmarkModel(BaseEstimator):
+    similarity: Any
+    n_landmarks: Any
+    landmarks: Any
+    dtype: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+
+    def set_params(self, **params: Any) -> Self:
+        """Set parameters. `similarity__gamma` works with a measure's name too."""
+        similarity = params.get("similarity", self.similarity)
+        if isinstance(similarity, str) and any(key.startswith("similarity__") for key in params):
+            params["similarity"] = as_measure(similarity)
+        super().set_params(**params)
+        return self
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        measure = self.similarity
+        tags.input_tags.pairwise = isinstance(measure, Precomputed) and bool(measure.square)
+        tags.input_tags.positive_only = isinstance(measure, ChiSquared) or is_word(
+            measure, "chi_squared", "chisquared"
+        )
+        return tags
+
+    @property
+    def _work(self) -> Work:
+        return Work(self.n_jobs, self.verbose)
+
+    def _read_training(self, X: Any) -> Samples:
+        """Also fits the measure, and fixes the precision and the columns of later input."""
+        measure = as_measure(self.similarity)
+        dtype = check_dtype(self.dtype)
+        self._dtype = natural_dtype(X) if dtype is None else dtype
+        check_feature_names(self, X, reset=True)
+        samples = measure._read(X, self._dtype, "X", self._work)
+        require_samples(measure._count(samples))
+        self.similarity_ = measure._fitted_on(samples, self._work)
+        if (width := measure._width(samples)) is not None:
+            self.n_features_in_ = width
+        return samples
+
+    def _placement(
+        self, samples: Samples, labels: Array | None = None, weights: Array | None = None
+    ) -> Placement:
+        n_samples = self.similarity_._count(samples)
+        return Placement(
+            measure=self.similarity_,
+            samples=samples,
+            columns=getattr(self, "feature_names_in_", None),
+            dtype=self._dtype,
+            labels=labels,
+            usable=np.ones(n_samples, bool) if weights is None else weights > 0,
+            random=make_generator(self.random_state),
+            work=self._work,
+        )
+
+    def _keep(self, landmarks: Landmarks) -> Landmarks:
+        self.landmarks_ = landmarks.samples
+        self.landmark_indices_ = landmarks.indices
+        return landmarks
+
+    def _compare(self, X: Any) -> Blocks:
+        """New samples against the landmarks."""
+        check_is_fitted(self)
+        measure = self.similarity_
+        if isinstance(measure, Precomputed):
+            samples = self._read_precomputed(X)
+        else:
+            check_feature_names(self, X, reset=False)
+            samples = measure._read(X, self._dtype, "X", self._work)
+            if (width := measure._width(samples)) is not None:
+                check_n_features(self, width)
+        return measure._compare(samples, self.landmarks_, self._dtype, self._work)
+
+    def _read_precomputed(self, X: Any) -> Array:
+        names = getattr(self, "feature_names_in_", None)
+        n_landmarks = len(self.landmarks_)
+        values: Array = self.similarity_._read(X, self._dtype, "X", self._work)
+        if values.shape[1] == self.n_features_in_:
+            check_feature_names(self, X, reset=False)
+        elif values.shape[1] != n_landmarks:
+            raise ValueError(
+                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input: the shape must be "
+                f"{(len(values), self.n_features_in_)}, or {(len(values), n_landmarks)} for only "
+                "the columns in landmark_indices_."
+            )
+        elif names is not None and is_frame(X):
+            check_same_columns(names[self.landmarks_], X, "X", "the landmarks")
+        return values
+
+
+class PairModel(LandmarkModel):
+    n_pairs: Any
+    pairs: Any
+
+    def _place_pairs(self, placement: Placement, positives: Array, mask: Any) -> Landmarks:
+        """Sets `pairs_`: the user's own, or a run of drawn ones for each positive class."""
+        auto = is_word(self.n_pairs, "auto")
+        count = _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
+        if self.pairs is None:
+            landmarks, self.pairs_ = placement.drawn_pairs(
+                self.landmarks, self.n_landmarks, mask, count, positives
+            )
+        else:
+            landmarks, self.pairs_ = placement.given_pairs(self.pairs, mask)
+        return self._keep(landmarks)

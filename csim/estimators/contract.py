@@ -1,0 +1,53 @@
+"""What scikit-learn expects of every estimator's state and input."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.utils.validation import validate_data
+
+from csim.tables import check_same_columns
+
+
+@contextmanager
+def all_or_nothing(model: object, forget: bool = True) -> Iterator[None]:
+    """A fit that fails or is interrupted leaves the model as it was.
+
+    Inside, attributes may be replaced but not changed in place.
+    """
+    attributes = vars(model)
+    before = dict(attributes)
+    if forget:
+        for name in before:
+            if name.endswith("_") and not name.startswith("_"):
+                del attributes[name]
+    try:
+        yield
+    except BaseException:
+        attributes.clear()
+        attributes.update(before)
+        raise
+
+
+def check_feature_names(model: object, X: Any, reset: bool) -> None:
+    try:
+        validate_data(model, X, reset=reset, skip_check_array=True, ensure_2d=False)
+    except ValueError as error:
+        try:
+            check_same_columns(getattr(model, "feature_names_in_", None), X, "X", "fit")
+        except ValueError as difference:
+            raise ValueError(f"{error}{difference}") from None
+        raise
+
+
+def check_n_features(model: Any, n_features: int) -> None:
+    if n_features != model.n_features_in_:
+        raise ValueError(
+            f"X has {n_features} features, but {type(model).__name__} is expecting "
+            f"{model.n_features_in_} features as input."
+        )
+
+
+def require_samples(n_samples: int) -> None:
+    if n_samples == 0:
+        raise ValueError("X has 0 samples, while a minimum of 1 is required.")

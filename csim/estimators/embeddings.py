@@ -1,0 +1,210 @@
+"""Ψ and Φ as transformers."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from csim.blocks import Array, Blocks
+from csim.embedding import Embedding, Pairs, Singles
+from csim.estimators.base import LandmarkModel, PairModel
+from csim.estimators.contract import all_or_nothing
+from csim.labels import read_labels, require_two_classes, require_y
+from csim.linear.problem import Targets
+from csim.linear.whitening import Whitening, fit_whitening
+from csim.parameters import check_flag
+from csim.placement import Landmarks, Placement
+from csim.similarities.measure import Samples
+from csim.transfer import (
+    FOR_PAIRS,
+    FOR_SINGLES,
+    Family,
+    FittedTransfer,
+    fit_transfer,
+    needs_summary,
+)
+
+
+class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkModel):
+    _family: ClassVar[Family]
+    transfer: Any
+    whiten: bool
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Self:
+        """Choose the landmarks, among the rows that `landmark_mask` names if it is given."""
+        with all_or_nothing(self):
+            self._fit(X, y, landmark_mask, reused=False)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Array:
+        """Like `fit` and then `transform`, but a costly measure is computed only once."""
+        with all_or_nothing(self):
+            return self._features(self._fit(X, y, landmark_mask, reused=True)).store(self._work)
+
+    def transform(self, X: Any) -> Array:
+        """The features of each sample."""
+        return self._features(self._compare(X)).store(self._work)
+
+    def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
+        raise NotImplementedError
+
+    def _fit(self, X: Any, y: Any, mask: Any, reused: bool) -> Blocks:
+        transfer = self._family.single(self.transfer)
+        whiten = check_flag("whiten", self.whiten)
+        placement, landmarks, embedding = self._place(self._read_training(X), y, mask)
+        values = placement.compare(landmarks)
+        if placement.is_costly and reused + whiten + needs_summary(transfer) > 1:
+            values = Blocks.of(values.in_memory(self._work))
+        summary = values.summarize(self._work) if needs_summary(transfer) else None
+        fitted = fit_transfer(transfer, self.similarity_._sign, summary)
+        whitening = None
+        if whiten:
+            features = embedding.embed(values, fitted, self._work)
+            whitening = fit_whitening(features, None, True, placement.random, self._work)
+        self._adopt(embedding, fitted, whitening)
+        return values
+
+    def _adopt(
+        self, embedding: Embedding, transfer: FittedTransfer, whitening: Whitening | None
+    ) -> None:
+        self.transfer_ = self.transfer
+        self._embedding, self._transfer, self._whitening = embedding, transfer, whitening
+        self._n_features_out = embedding.width if whitening is None else len(whitening.directions)
+
+    def _features(self, values: Blocks) -> Blocks:
+        features = self._embedding.embed(values, self._transfer, self._work)
+        return features if self._whitening is None else self._whitening.apply(features)
+
+
+class LandmarkEmbedding(_Transformer):
+    """Ψ(x) = transfer(K(x, l)) / √m for each of m landmarks l. A distance d enters as K = −d.
+
+    Parameters
+    ----------
+    similarity, n_landmarks, landmarks, dtype, n_jobs, random_state, verbose
+        As in `LandmarkClassifier`. Labels play no part.
+    transfer : "identity", "log", Exponential or callable
+    whiten : bool
+        Whether to rotate and scale the features to be uncorrelated, which stochastic solvers need.
+        Directions that hardly vary are dropped.
+
+    Attributes
+    ----------
+    similarity_, transfer_, landmarks_, landmark_indices_
+        As in `LandmarkClassifier`.
+    """
+
+    _family = FOR_SINGLES
+
+    def __init__(
+        self,
+        similarity: Any = "auto",
+        *,
+        n_landmarks: int | str = "auto",
+        landmarks: Any = "random",
+        transfer: Any = "identity",
+        whiten: bool = False,
+        dtype: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.n_landmarks = n_landmarks
+        self.landmarks = landmarks
+        self.transfer = transfer
+        self.whiten = whiten
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
+        placement = self._placement(samples)
+        landmarks = self._keep(placement.singles(self.landmarks, self.n_landmarks, mask))
+        return placement, landmarks, Singles(self.similarity_._count(landmarks.samples))
+
+    @classmethod
+    def _of(cls, model: LandmarkModel, transfer: FittedTransfer) -> Self:
+        """The embedding that a predictor has fitted."""
+        given = {name: getattr(model, name) for name in cls().get_params()}
+        embedding = cls(**given | {"transfer": model.transfer_, "whiten": False})
+        learned = ("similarity_", "landmarks_", "landmark_indices_", "_dtype")
+        for name in (*learned, "n_features_in_", "feature_names_in_"):
+            if hasattr(model, name):
+                setattr(embedding, name, getattr(model, name))
+        embedding._adopt(Singles(model.similarity_._count(model.landmarks_)), transfer, None)
+        return embedding
+
+
+class PairEmbedding(_Transformer, PairModel):
+    """Φ(x) = transfer(K(x, positive) − K(x, negative)) for each pair of landmarks.
+
+    `fit` needs labels, unless `pairs` is given. With more than two classes there are `n_pairs`
+    columns for each class against the rest, in the order of `classes_`.
+
+    Parameters
+    ----------
+    similarity, n_pairs, n_landmarks, landmarks, pairs, dtype, n_jobs, random_state, verbose
+        As in `PairClassifier`.
+    transfer : "identity", "sign", Ramp or callable
+    whiten : bool
+        As in `LandmarkEmbedding`.
+
+    Attributes
+    ----------
+    classes_, similarity_, transfer_, landmarks_, landmark_indices_, pairs_
+        As in `PairClassifier`.
+    """
+
+    _family = FOR_PAIRS
+
+    def __init__(
+        self,
+        similarity: Any = "auto",
+        *,
+        n_pairs: int | str = "auto",
+        n_landmarks: int | str = "auto",
+        landmarks: Any = "random",
+        pairs: Any = None,
+        transfer: Any = "identity",
+        whiten: bool = False,
+        dtype: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.n_pairs = n_pairs
+        self.n_landmarks = n_landmarks
+        self.landmarks = landmarks
+        self.pairs = pairs
+        self.transfer = transfer
+        self.whiten = whiten
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.pairs is None
+        return tags
+
+    def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
+        labels, positives = None, np.empty(0, np.int64)
+        if self.pairs is None:
+            require_y(y, self)
+            given = read_labels(y, self.similarity_._count(samples))
+            self.classes_, labels = np.unique(given, return_inverse=True)
+            require_two_classes(self.classes_, labels, None)
+            positives = Targets.one_against_rest(labels, len(self.classes_), None).outputs
+        placement = self._placement(samples, labels)
+        landmarks = self._place_pairs(placement, positives, mask)
+        return placement, landmarks, Pairs(self.pairs_)

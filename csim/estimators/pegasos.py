@@ -1,0 +1,325 @@
+"""The native solver on plain features."""
+
+import copy
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_is_fitted
+
+from csim.blocks import Array, Blocks
+from csim.estimators.contract import (
+    all_or_nothing,
+    check_feature_names,
+    check_n_features,
+    require_samples,
+)
+from csim.labels import (
+    read_labels,
+    read_sample_weight,
+    read_values,
+    require_two_classes,
+    require_y,
+    weigh_classes,
+)
+from csim.linear.pegasos import Pegasos, Stopping, rule_out_absent_classes, solve
+from csim.linear.problem import (
+    CLASSIFICATION_LOSSES,
+    REGRESSION_LOSSES,
+    Hyperplanes,
+    Objective,
+    Targets,
+)
+from csim.linear.source import MemorySource
+from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
+from csim.runtime import Work
+from csim.scoring import ScoreClassifier
+from csim.tables import natural_dtype, read_matrix
+
+
+class _PegasosModel(BaseEstimator):
+    _losses: ClassVar[tuple[str, ...]]
+    loss: str
+    alpha: float
+    radius: float | None
+    fit_intercept: bool
+    max_iter: int
+    tol: float | None
+    dtype: Any
+    n_jobs: int | None
+    random_state: Any
+    verbose: bool
+    coef_: Array
+    intercept_: Any
+
+    @property
+    def _work(self) -> Work:
+        return Work(self.n_jobs, self.verbose)
+
+    @property
+    def _is_fitted(self) -> bool:
+        return hasattr(self, "coef_")
+
+    def _read(self, X: Any, first: bool) -> Array:
+        if first:
+            dtype = check_dtype(self.dtype)
+            self._dtype = natural_dtype(X) if dtype is None else dtype
+        check_feature_names(self, X, reset=first)
+        features = read_matrix(X, self._dtype, "X", self._work)
+        if first:
+            self.n_features_in_ = features.shape[1]
+        check_n_features(self, features.shape[1])
+        return features
+
+    def _read_training(self, X: Any, y: Any) -> Array:
+        require_y(y, self)
+        features = self._read(X, first=not self._is_fitted)
+        require_samples(len(features))
+        return features
+
+    def _problem(self, targets: Targets) -> tuple[Objective, Array]:
+        epsilon = getattr(self, "epsilon", 0)
+        objective = Objective.checked(
+            self.loss, self._losses, epsilon, self.radius, self.fit_intercept
+        )
+        return objective, np.full(len(targets.outputs), check_not_negative("alpha", self.alpha))
+
+    def _solve(self, features: Array, targets: Targets) -> Hyperplanes:
+        objective, alphas = self._problem(targets)
+        stopping = Stopping.checked(self.max_iter, self.tol)
+        random = make_generator(self.random_state)
+        self._solver, converged = solve(
+            MemorySource(features), targets, objective, alphas, stopping, random, self._work
+        )
+        self._seed = int(random.integers(2**63))
+        self.n_iter_ = self._solver.epochs
+        if not converged:
+            stopping.warn()
+        return self._solver.hyperplanes()
+
+    def _one_more_epoch(self, features: Array, targets: Targets) -> Hyperplanes:
+        objective, alphas = self._problem(targets)
+        if self._is_fitted:
+            solver, random = copy.deepcopy(self._solver), np.random.default_rng(self._seed)
+        else:
+            solver = Pegasos(len(alphas), features.shape[1])
+            random = make_generator(self.random_state)
+        source, problems = MemorySource(features), np.arange(len(alphas))
+        solver.observe(source, targets, objective, self._work)
+        solver.train(source, targets, objective, alphas, problems, 1, random, self._work)
+        self._solver, self._seed = solver, int(random.integers(2**63))
+        self.n_iter_ = solver.epochs
+        return solver.hyperplanes()
+
+    def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
+        """Less an offset, which the caller adds in float64."""
+        features = Blocks.of(self._read(X, first=False))
+        intercept = np.atleast_1d(self.intercept_) - offset
+        planes = Hyperplanes(np.atleast_2d(self.coef_), intercept, self._solver.centre)
+        return planes.scores(features).store(self._work, "predicting")
+
+
+class PegasosClassifier(ScoreClassifier, _PegasosModel):
+    """A linear classifier, trained by averaged stochastic steps on all classes at once.
+
+    It minimises the weighted mean of the losses plus alpha / 2 · ‖w‖², for each class against
+    the rest. It converges fastest on uncorrelated features of one scale.
+
+    Parameters
+    ----------
+    loss : "hinge", "squared_hinge", "logistic", "perceptron" or "squared"
+        "logistic" gives `predict_proba`. The perceptron ignores `alpha` and `radius`.
+    alpha : float
+    radius : float or None
+        A bound on ‖w‖.
+    fit_intercept : bool
+        The intercept is not penalised.
+    max_iter : int
+        The most epochs. Reaching it before `tol` is met gives a `ConvergenceWarning`.
+    tol : float or None
+        Training stops when the second half of its epochs has changed the objective by less than
+        this share. None runs all the epochs.
+    class_weight, dtype, n_jobs, random_state, verbose
+        As in `LandmarkClassifier`.
+
+    Attributes
+    ----------
+    classes_ : array
+    coef_, intercept_ : a row and a value for each class; with two classes, for `classes_[1]`
+    n_iter_ : the epochs run
+    """
+
+    _losses = CLASSIFICATION_LOSSES
+
+    def __init__(
+        self,
+        loss: str = "hinge",
+        *,
+        alpha: float = 1e-4,
+        radius: float | None = None,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        class_weight: Any = None,
+        dtype: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.alpha = alpha
+        self.radius = radius
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.class_weight = class_weight
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from the start."""
+        with all_or_nothing(self):
+            features = self._read_training(X, y)
+            self.classes_, labels = np.unique(read_labels(y, len(features)), return_inverse=True)
+            targets = self._targets(labels, sample_weight)
+            require_two_classes(self.classes_, labels, targets.weights)
+            planes = rule_out_absent_classes(self._solve(features, targets), targets)
+            self.coef_, self.intercept_ = planes.coef, planes.intercept
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
+        """Go on with one epoch over these samples. The first call needs all the `classes`."""
+        with all_or_nothing(self, forget=False):
+            features = self._read_training(X, y)
+            self._declare_classes(classes)
+            if is_word(self.class_weight, "balanced"):
+                raise ValueError(
+                    "class_weight 'balanced' is not supported for partial_fit, which sees only "
+                    "some of the samples. Pass the weights as a dict."
+                )
+            given = read_labels(y, len(features))
+            if not (known := np.isin(given, self.classes_)).all():
+                raise ValueError(f"y has {given[~known].tolist()[0]!r}, which is not in classes.")
+            targets = self._targets(np.searchsorted(self.classes_, given), sample_weight)
+            planes = self._one_more_epoch(features, targets)
+            self.coef_, self.intercept_ = planes.coef, planes.intercept
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class against the rest; with two classes, that of `classes_[1]`."""
+        check_is_fitted(self)
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def _targets(self, labels: Array, sample_weight: Any) -> Targets:
+        weights = read_sample_weight(sample_weight, len(labels))
+        weights = weigh_classes(self.class_weight, self.classes_, labels, weights)
+        return Targets.one_against_rest(labels, len(self.classes_), weights)
+
+    def _declare_classes(self, classes: Any) -> None:
+        if self._is_fitted:
+            if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
+                raise ValueError(f"classes={classes!r} differs from the earlier {self.classes_!r}.")
+        elif classes is None:
+            raise ValueError("classes must be passed on the first call to partial_fit.")
+        else:
+            self.classes_ = unique_labels(classes)
+            require_two_classes(self.classes_, np.arange(len(self.classes_)), None)
+
+
+class PegasosRegressor(RegressorMixin, _PegasosModel):
+    """A linear regressor of one or several outputs, trained by averaged stochastic steps.
+
+    Parameters
+    ----------
+    loss : "squared" or "epsilon_insensitive"
+        ½ (y − p)², or max(0, |y − p| − epsilon).
+    epsilon : float
+
+    The other parameters are those of `PegasosClassifier`.
+
+    Attributes
+    ----------
+    coef_, intercept_ : a vector and a number; if y has two dimensions, one of each for each column
+    n_iter_ : the epochs run
+    """
+
+    _losses = REGRESSION_LOSSES
+
+    def __init__(
+        self,
+        loss: str = "squared",
+        *,
+        epsilon: float = 0.1,
+        alpha: float = 1e-4,
+        radius: float | None = None,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        tol: float | None = 1e-3,
+        dtype: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.epsilon = epsilon
+        self.alpha = alpha
+        self.radius = radius
+        self.fit_intercept = fit_intercept
+        self.max_iter = max_iter
+        self.tol = tol
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train from the start."""
+        with all_or_nothing(self):
+            features = self._read_training(X, y)
+            self._keep(self._solve(features, self._targets(y, sample_weight, len(features))))
+        return self
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Go on with one epoch over these samples."""
+        with all_or_nothing(self, forget=False):
+            features = self._read_training(X, y)
+            targets = self._targets(y, sample_weight, len(features))
+            self._keep(self._one_more_epoch(features, targets))
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The outputs, in float64."""
+        check_is_fitted(self)
+        values: Array = self._scores(X, self._offset) + self._offset
+        return values.reshape(len(values), *self._output_shape)
+
+    def _targets(self, y: Any, sample_weight: Any, n_samples: int) -> Targets:
+        """Around the first targets' mean, so that float32 scores keep a large y's variation."""
+        values = read_values(y, n_samples)
+        weights = read_sample_weight(sample_weight, n_samples)
+        columns = values.reshape(n_samples, -1)
+        if not self._is_fitted:
+            self._output_shape = values.shape[1:]
+            mean = np.average(columns, axis=0, weights=weights)
+            self._offset = mean if self.fit_intercept else np.zeros_like(mean)
+        if columns.shape[1] != len(self._offset):
+            raise ValueError(
+                f"y has {columns.shape[1]} outputs, but had {len(self._offset)} before."
+            )
+        shifted = np.ascontiguousarray(columns - self._offset)
+        return Targets(shifted, False, weights, np.arange(columns.shape[1], dtype=np.int64))
+
+    def _keep(self, planes: Hyperplanes) -> None:
+        intercept = planes.intercept + self._offset
+        self.coef_ = planes.coef.reshape(*self._output_shape, -1)
+        self.intercept_ = intercept if self._output_shape else float(intercept[0])
