@@ -18,7 +18,7 @@ from csim.runtime import Work
 from csim.scoring import Judge
 from csim.transfer import Family, FittedTransfer, fit_transfer, needs_summary
 
-_AUTOMATIC_ALPHAS = np.array([1e-1, 1e-2, 1e-3, 1e-4, 1e-5])
+_AUTOMATIC_ALPHAS = np.array([1, 1e-1, 1e-2, 1e-3, 1e-4])
 
 
 @dataclass(frozen=True)
@@ -194,7 +194,8 @@ class Validator:
             problems = np.tile(design.problems, shape[0])
             alphas = np.repeat(candidate.alphas, len(design.problems))
             targets = training.take_problems(problems)
-            planes = self.trainer.train(features.take_rows(train), targets, alphas, work).planes
+            trainer = self.trainer.hurried(len(train) * len(problems) * (embedding.width + 100))
+            planes = trainer.train(features.take_rows(train), targets, alphas, work).planes
             found = planes.scores(features.take_rows(test)).store(work)
             scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)
             loss = self.trainer.objective.native_loss

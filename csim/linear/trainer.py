@@ -1,6 +1,6 @@
 """From features to hyperplanes: whiten, solve, and fold the whitening back in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.source import MemorySource
 from csim.linear.whitening import fit_whitening
 from csim.runtime import Work
+
+# In multiplications; about a twentieth of a second.
+_HURRIED_WORK = 400_000_000
+_FEWEST_EPOCHS = 6
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,11 @@ class Trainer:
         if targets.classes:
             planes = rule_out_absent_classes(planes, targets)
         return Training(planes, solver.epochs, converged)
+
+    def hurried(self, epoch_work: int) -> "Trainer":
+        """For validation. Candidates fall into their order long before they have converged."""
+        epochs = min(self.stopping.max_iter, max(_FEWEST_EPOCHS, _HURRIED_WORK // epoch_work))
+        return replace(self, stopping=replace(self.stopping, max_iter=epochs))
 
     def alpha_unit(self, features: Blocks, work: Work) -> float:
         """The mean variance of a feature as the solver gets it. A good alpha is in proportion."""

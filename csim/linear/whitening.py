@@ -19,7 +19,6 @@ _FEWEST_ROWS = 2048
 _ROWS_PER_COLUMN = 8
 # Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
 _SERIAL_COLUMNS = 1024
-TUNE = {"floor": 1e-2, "drop": 0.1}
 
 _blas_lock = threading.Lock()
 os.register_at_fork(
@@ -62,20 +61,24 @@ def fit_whitening(
     sample *= 1 / size if weights is None else np.sqrt(weights / weights.mean())[:, None] / size
     with _blas_threads(1 if features.n_cols <= _SERIAL_COLUMNS else work.threads()):
         variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-    floor = _floor(variances, features)
-    kept = np.flatnonzero(variances > TUNE["drop"] * floor)[::-1]
+    floor, least = _floors(variances, features)
+    kept = np.flatnonzero(variances > least)[::-1]
     if len(kept) == 0:
         return Whitening(centre, np.zeros((1, features.n_cols)))
     directions = axes[:, kept] / (size * np.sqrt(np.maximum(variances[kept], floor)))
     return Whitening(centre, np.ascontiguousarray(directions.T))
 
 
-def _floor(variances: Array, features: Blocks) -> float:
-    """For features of at most unit size."""
-    rounding = (100 * np.finfo(features.dtype).eps) ** 2 + 1e-13 * variances[-1]
-    return float(
-        max(rounding, TUNE["floor"] * variances.sum() / features.n_rows ** TUNE.get("pow", 1))
-    )
+def _floors(variances: Array, features: Blocks) -> tuple[float, float]:
+    """The least variance to whiten fully, and the least to keep, for features of at most size 1.
+
+    Few samples can't tell a weak direction's signal from its noise, so the floor falls as they
+    grow in number. Its constants did well on held-out data from 100 to 60,000 samples.
+    """
+    total = float(variances.sum())
+    rounding = float((100 * np.finfo(features.dtype).eps) ** 2 + 1e-13 * variances[-1])
+    floor = total * min(0.02, 300 / features.n_rows**2)
+    return max(floor, rounding), max(0.1 * min(floor, 1e-6 * total), 0.1 * rounding)
 
 
 def _subsample(

@@ -9,11 +9,6 @@
 
 namespace csim::CSIM_LEVEL {
 
-inline double knob(const char* name, double fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atof(v) : fallback;
-}
-
 // One thread's share of the problems.
 template <class T, class Loss>
 class PegasosWorker {
@@ -32,6 +27,8 @@ class PegasosWorker {
         products_(problems.size() * kDotRows) {
     for (Index j = 0; j < problems.size(); ++j) {
       std::copy_n(state.weights[problems.begin + j], depth_, directions_[j]);
+      paces_[j].intercept = state.scalars[problems.begin + j][kIntercept];
+      paces_[j].slope_energy = state.scalars[problems.begin + j][kSlopeEnergy];
     }
   }
 
@@ -57,6 +54,12 @@ class PegasosWorker {
  private:
   static constexpr bool kPerceptron = std::is_same_v<Loss, Perceptron>;
   static constexpr Index kPrefetchRows = 8;
+  // How far the steps may carry w: in its own lengths, and at first in the lengths that would
+  // just fit a typical target. Convergence changes little within a factor of two of these.
+  static constexpr double kSpan = 3;
+  static constexpr double kFirstSpan = 5;
+  static constexpr double kInterceptSpan = 0.4;
+  static constexpr double kRecency = 6;
 
   struct Pace {
     double scale = 1;  // w = scale * direction, so that shrinking w costs one multiplication.
@@ -65,20 +68,14 @@ class PegasosWorker {
     double shrinkage = 1;  // Over a whole batch.
     double intercept = 0;
     double slope_energy = 0;
-    bool loaded = false;
   };
 
   // The rate is 1 / (alpha t + inertia). The first part is Pegasos's own, and takes over in the
   // end. Alone it starts far too fast for a small alpha, so the second limits the steps to what
-  // would carry w about its own length, given the slopes met so far.
+  // would carry w a few times its own length, given the slopes met so far.
   void set_pace(Index j, Index steps) {
     const double* scalars = state_.scalars[problems_.begin + j];
     Pace& pace = paces_[j];
-    if (!pace.loaded) {
-      pace.intercept = scalars[kIntercept];
-      pace.slope_energy = scalars[kSlopeEnergy];
-      pace.loaded = true;
-    }
     if (pace.scale < 1e-3) {
       for (Index k = 0; k < depth_; ++k) directions_[j][k] *= static_cast<T>(pace.scale);
       pace.scale = 1;
@@ -91,22 +88,20 @@ class PegasosWorker {
       return;
     }
     const double length = pace.scale * std::sqrt(squared_norm(directions_[j], depth_));
-    const double span = std::max(k_init * scalars[kTargetScale] / row_length, k_c * length);
+    const double span = std::max(kFirstSpan * scalars[kTargetScale] / row_length, kSpan * length);
     const double slopes = std::sqrt(pace.slope_energy);
     pace.rate =
-        1 / (k_a * scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
+        1 / (scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
     pace.shrinkage = 1 / (1 + kDotRows * pace.rate * scalars[kAlpha]);
-    const double intercept_span = k_b * std::max(scalars[kTargetScale], std::abs(pace.intercept));
+    const double intercept_span = kInterceptSpan * std::max(scalars[kTargetScale], std::abs(pace.intercept));
     pace.intercept_rate = settings_.fit_intercept ? intercept_span / slopes : 0;
   }
-  double k_c = knob("KC", 1), k_b = knob("KB", 0.5), k_init = knob("KI", 1), k_a = knob("KA", 1),
-         k_g = knob("KG", 4);
 
-  // Later iterates count more, as the cube of their step number.
+  // Later iterates count more, as their step number to the power kRecency - 1.
   void average(Index j, Index new_steps, Index steps) {
     const Pace& pace = paces_[j];
     const double share =
-        std::min(1.0, k_g * static_cast<double>(new_steps) / static_cast<double>(steps));
+        std::min(1.0, kRecency * static_cast<double>(new_steps) / static_cast<double>(steps));
     double* __restrict mean = state_.mean_weights[problems_.begin + j];
     const T* __restrict direction = directions_[j];
     const double scale = pace.scale;

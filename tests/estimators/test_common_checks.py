@@ -14,7 +14,7 @@ ESTIMATORS = [
     csim.LandmarkEmbedding(csim.Precomputed("similarity")),
     csim.PairEmbedding(n_pairs=8),
     csim.LandmarkClassifier(),
-    csim.LandmarkClassifier("chi_squared", loss="logistic", transfer="identity", alpha=1e-2),
+    csim.LandmarkClassifier("manhattan", loss="logistic", transfer="identity", alpha=1e-2),
     csim.LandmarkClassifier(csim.Precomputed("similarity"), transfer="identity", alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=[csim.Ramp(1), "sign"], alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=["identity", "sign"], alpha=1e-2, per_class=True),
