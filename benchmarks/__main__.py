@@ -1,0 +1,46 @@
+import argparse
+import platform
+import sys
+from pathlib import Path
+
+import csim
+from benchmarks import accuracy, learning, measures
+from benchmarks.data import Datasets, MissingData
+
+SUITES = {
+    function.__name__: function
+    for module in (measures, learning, accuracy)
+    for function in module.SUITES
+}
+
+
+def processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    return next(names, platform.machine())
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks")
+    parser.add_argument("only", nargs="*", help=f"some of: {', '.join(SUITES)}")
+    parser.add_argument("--data", type=Path, help="the folder of real data; see docs/benchmarks.md")
+    options = parser.parse_args()
+    if unknown := set(options.only) - set(SUITES):
+        parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")
+
+    print(f"CPU: {processor()}")
+    csim.show_config()
+    missed = 0
+    for name in options.only or SUITES:
+        try:
+            for met in SUITES[name](Datasets(options.data)):
+                missed += not met
+        except MissingData as error:
+            print(f"\nSkipped {name}: {error}")
+    print(f"\n{missed} of the works measured missed a target.")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,48 @@
+"""Test accuracy with the automatic choices, and how close Pegasos comes to the optimum."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.svm import SVC
+
+import csim
+from benchmarks.data import Datasets
+from benchmarks.race import judge
+
+
+def classification(datasets: Datasets) -> Iterator[bool]:
+    for name, target in (("letters", 0.92), ("pendigits", 0.975)):
+        data = datasets.standardized(name)
+        print(f"\n{name}, 300 Gaussian landmarks, standardised features, five seeds")
+        scores, start = [], time.perf_counter()
+        for seed in range(5):
+            model = csim.LandmarkClassifier("gaussian", n_landmarks=300, random_state=seed)
+            scores.append(model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test))
+        print(
+            f"  accuracy {np.mean(scores):.4f} ({min(scores):.4f} to {max(scores):.4f}), "
+            f"{(time.perf_counter() - start) / 5:.1f} s each  "
+            + judge(min(scores) >= target, str(target))
+        )
+        yield min(scores) >= target
+
+
+def optimum(datasets: Datasets) -> Iterator[bool]:
+    data, alpha = datasets.standardized("pendigits"), 1e-3
+    embedding = csim.LandmarkEmbedding("gaussian", n_landmarks=100, whiten=True, random_state=0)
+    X = embedding.fit_transform(data.X_train).astype(np.float64)
+    y = np.where(data.y_train % 2 == 0, 1, -1)
+    objectives = []
+    for model in (
+        csim.PegasosClassifier(alpha=alpha, max_iter=10_000, random_state=0),
+        SVC(kernel="linear", C=1 / (alpha * len(X)), tol=1e-6),
+    ):
+        margins = y * model.fit(X, y).decision_function(X)
+        objectives.append(np.maximum(1 - margins, 0).mean() + alpha / 2 * np.sum(model.coef_**2))
+    excess = objectives[0] / objectives[1] - 1
+    print("\nHinge objective, even against odd pen digits, 100 whitened Gaussian landmarks")
+    print(f"  Pegasos ends {excess:.2%} above libsvm  {judge(excess <= 0.01, '1%')}")
+    yield excess <= 0.01
+
+
+SUITES = (classification, optimum)

@@ -1,0 +1,37 @@
+"""Real data sets, from a folder of .npz files."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.preprocessing import StandardScaler
+
+
+class MissingData(Exception):
+    pass
+
+
+class Split(NamedTuple):
+    X_train: np.ndarray
+    y_train: np.ndarray
+    X_test: np.ndarray
+    y_test: np.ndarray
+
+
+@dataclass(frozen=True)
+class Datasets:
+    folder: Path | None
+
+    def split(self, name: str) -> Split:
+        """The standard split, in float32."""
+        if self.folder is None or not (self.folder / f"{name}.npz").exists():
+            raise MissingData(f"it needs {name}.npz in the folder given as --data.")
+        with np.load(self.folder / f"{name}.npz") as arrays:
+            X_train, y_train, X_test, y_test = (arrays[key] for key in Split._fields)
+        return Split(X_train.astype(np.float32), y_train, X_test.astype(np.float32), y_test)
+
+    def standardized(self, name: str) -> Split:
+        X_train, y_train, X_test, y_test = self.split(name)
+        scaler = StandardScaler().fit(X_train)
+        return Split(scaler.transform(X_train), y_train, scaler.transform(X_test), y_test)
