@@ -11,6 +11,8 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 _POOLS = ThreadpoolController()
+# The fastest of the powers of two from 128 up.
+_CHUNK_ROWS = 2048
 
 
 def in_chunks(n_rows: int, size: int, threads: int, work: Callable[[slice], None]) -> None:
@@ -51,7 +53,7 @@ class Gaussian:
 
     def matrix(self, X: np.ndarray, threads: int = 1) -> np.ndarray:
         out = np.empty((len(X), len(self.norms)), X.dtype)
-        in_chunks(len(X), 1024, threads, lambda rows: self.block(X[rows], out[rows]))
+        in_chunks(len(X), _CHUNK_ROWS, threads, lambda rows: self.block(X[rows], out[rows]))
         return out
 
     def ramp_of_pairs(self, X: np.ndarray, slope: float, threads: int = 1) -> np.ndarray:
@@ -65,7 +67,7 @@ class Gaussian:
             result *= slope
             np.clip(result, -1, 1, out=result)
 
-        in_chunks(len(X), 512, threads, work)
+        in_chunks(len(X), _CHUNK_ROWS, threads, work)
         return out
 
 
@@ -131,7 +133,7 @@ class GaussianClassifier:
         def embed(rows: slice) -> None:
             np.matmul(self._centred(X[rows]), directions, out=features[rows])
 
-        in_chunks(len(X), 1024, self.threads, embed)
+        in_chunks(len(X), _CHUNK_ROWS, self.threads, embed)
         self.classes, signs = one_against_rest(y)
         weights, self.bias = pegasos(features, signs, self.alpha, self.epochs)
         self.weights = directions @ weights
@@ -143,7 +145,7 @@ class GaussianClassifier:
         def score(rows: slice) -> None:
             np.matmul(self._centred(X[rows]), self.weights, out=scores[rows])
 
-        in_chunks(len(X), 512, self.threads, score)
+        in_chunks(len(X), _CHUNK_ROWS, self.threads, score)
         return classify(scores + self.bias, self.classes)
 
     def _centred(self, X: np.ndarray) -> np.ndarray:

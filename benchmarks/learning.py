@@ -55,12 +55,14 @@ def pegasos(_data: Datasets) -> Iterator[bool]:
 def cod_rna(datasets: Datasets) -> Iterator[bool]:
     data = datasets.standardized("cod_rna")
     gamma, least_accuracy = 1 / 8, 0.964
+    # Each side's settings were chosen by validation on the training part.
+    settings = {"loss": "hinge", "alpha": 1e-3, "max_iter": 20, "tol": None, "random_state": 0}
     model = csim.LandmarkClassifier(
-        csim.Gaussian(gamma), n_landmarks=512, transfer="identity", alpha=1e-3, random_state=0
+        csim.Gaussian(gamma), n_landmarks=512, transfer="identity", **settings
     )
     peer = make_pipeline(
         Nystroem(gamma=gamma, n_components=512, random_state=0),
-        SGDClassifier(alpha=1e-5, max_iter=EPOCHS, tol=None, random_state=0),
+        SGDClassifier(alpha=1e-4, max_iter=EPOCHS, tol=None, random_state=0),
     )
     numpy = baseline.GaussianClassifier(gamma, 512, 1e-3, EPOCHS, joblib.cpu_count())
     fast = race(

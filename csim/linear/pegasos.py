@@ -18,6 +18,7 @@ from csim.runtime import Work
 _ALPHA, _TARGET_SCALE, _SLOPE_ENERGY, _INTERCEPT, _MEAN_INTERCEPT = range(5)
 # Over fewer steps, the objective can stand still by chance.
 _FEWEST_STEPS = 4000
+_ENOUGH_ROWS = 8192
 # The score of a class that has no weight: it is never predicted.
 NEVER = -1e30
 
@@ -250,24 +251,32 @@ def _settled(history: dict[int, Array], solver: Pegasos, objective: Objective, t
     if objective.loss == "perceptron":
         # Mistakes fall in fits and starts, so a plateau must be long to count.
         patient = solver.epochs >= 16 and (solver.epochs >= 512 or solver.steps >= 2e6)
-        return settled | (patient & (recent.min(axis=0) >= (1 - tol) * recent[0]))
+        settled |= patient & (recent.min(axis=0) >= (1 - tol) * recent[0])
+        return settled
     # An optimum of zero is never met to a relative tolerance, so tol² of the start will do too.
     start = solver.scalars[:, _TARGET_SCALE] ** (2 if objective.loss == "squared" else 1)
-    return settled | (np.ptp(recent, axis=0) <= tol * (now + tol * start))
+    settled |= np.ptp(recent, axis=0) <= tol * (now + tol * start)
+    return settled
 
 
 def _moments(
     source: BlockSource, targets: Targets, centred: bool, work: Work
 ) -> tuple[Array, float]:
-    """The weighted mean of the rows (zero unless `centred`), and their mean square around it."""
+    """The weighted mean of the rows (zero unless `centred`), and their mean square around it.
+
+    They set the pace and not the optimum, so some of the rows will do where all weigh the same.
+    """
+    stride = max(1, len(targets.values) // _ENOUGH_ROWS) if targets.weights is None else 1
+    total = 0.0
     shift = None if centred else np.zeros(source.n_cols)
     sums = np.zeros((2, source.n_cols))
     for rows, features in source.walk():
         weights = targets.take_rows(rows).weights
         if shift is None:
             shift = features[0 if weights is None else weights.argmax()].astype(np.float64)
-        sums += Blocks.of(features).sum_moments(weights, shift, work)
-    mean, square = sums / targets.total_weight
+        sums += Blocks.of(features[::stride]).sum_moments(weights, shift, work)
+        total += len(features[::stride]) if weights is None else weights.sum()
+    mean, square = sums / total
     if not square.sum() < np.finfo(source.dtype).max:
         raise ValueError(f"The squares of the features overflow {source.dtype}. Rescale them.")
     if not centred:

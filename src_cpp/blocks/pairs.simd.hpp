@@ -12,16 +12,18 @@ class ColumnList {
   explicit ColumnList(std::vector<Index> columns) : columns_(std::move(columns)) {
     const Index last = columns_.back();
     columns_.resize(round_up(static_cast<Index>(columns_.size()), kLanes<T>), last);
-    consecutive_.assign(columns_.size() / kLanes<T>, 1);
-    for (std::size_t j = 0; j < columns_.size(); ++j) {
-      if (j % kLanes<T> != 0 && columns_[j] != columns_[j - 1] + 1) consecutive_[j / kLanes<T>] = 0;
+  }
+
+  // Where the columns start, if the first `count` follow one another; otherwise -1.
+  Index run_start(Index count) const {
+    for (Index j = 1; j < count; ++j) {
+      if (columns_[j] != columns_[0] + j) return -1;
     }
+    return columns_[0];
   }
 
   CSIM_INLINE Vec<T> read(const T* row, Index first) const {
-    const Index* columns = &columns_[first];
-    if (consecutive_[first / kLanes<T>] != 0) return load(row + columns[0]);
-    return gather(row, columns, std::make_integer_sequence<int, kLanes<T>>{});
+    return gather(row, &columns_[first], std::make_integer_sequence<int, kLanes<T>>{});
   }
 
  private:
@@ -32,7 +34,6 @@ class ColumnList {
   }
 
   std::vector<Index> columns_;
-  std::vector<char> consecutive_;
 };
 
 template <class T>
@@ -55,16 +56,29 @@ class PairDifferences final : public Producer<T> {
 
     void fill(Range rows, Range /*cols*/, View<T> out) override {
       const View<T> block = input_.read(rows);
-      FiniteProbe<Vec<T>> probe;
+      const Index first = stage_.first_.run_start(out.cols);
+      const Index second = stage_.second_.run_start(out.cols);
+      // A user's own pairs lie in two runs, which need no gathering.
+      const Index in_runs = first >= 0 && second >= 0 ? out.cols - out.cols % kLanes<T> : 0;
+      bool finite = true;
       for (Index i = 0; i < out.rows; ++i) {
-        for (Index j = 0; j < out.cols; j += kLanes<T>) {
-          const Vec<T> difference =
-              stage_.first_.read(block[i], j) - stage_.second_.read(block[i], j);
-          probe.add(difference);
-          store_first(out[i] + j, difference, out.cols - j);
+        const T* row = block[i];
+        T* to = out[i];
+        Vec<T> sum{};
+        Index j = 0;
+        for (; j < in_runs; j += kLanes<T>) {
+          const Vec<T> difference = load(row + first + j) - load(row + second + j);
+          sum += difference;
+          store(to + j, difference);
         }
+        for (; j < out.cols; j += kLanes<T>) {
+          const Vec<T> difference = stage_.first_.read(row, j) - stage_.second_.read(row, j);
+          sum += difference;
+          store_first(to + j, difference, out.cols - j);
+        }
+        finite &= FiniteProbe<Vec<T>>{sum * Vec<T>{}}.all_finite();
       }
-      if (!probe.all_finite()) require_finite(out, rows.begin, 0, "difference");
+      if (!finite) require_finite(out, rows.begin, 0, "difference");
     }
 
    private:

@@ -10,9 +10,12 @@ bool rows_are_finite(View<const T> values) {
   FiniteProbe<Vec<T>> probe;
   if (values.stride == values.cols) values = {values.data, 1, values.rows * values.cols, 0};
   for (Index i = 0; i < values.rows; ++i) {
-    for (Index j = 0; j < values.cols; j += kLanes<T>) {
-      probe.add(load_first(values[i] + j, values.cols - j));
+    const T* row = values[i];
+    Index j = 0;
+    for (; j + 2 * kLanes<T> <= values.cols; j += 2 * kLanes<T>) {
+      probe.add(load(row + j) * Vec<T>{} + load(row + j + kLanes<T>));
     }
+    for (; j < values.cols; j += kLanes<T>) probe.add(load_first(row + j, values.cols - j));
   }
   return probe.all_finite();
 }
@@ -68,17 +71,20 @@ Summary summarize(const Producer<T>& producer, Run& run) {
   return summary;
 }
 
-template <class T>
-void add_moments(View<const T> block, const double* weights, const double* shift, double* sums) {
+template <int kRows, class T>
+void add_moments(View<const T> block, Index first_row, const double* weights, const double* shift,
+                 double* sums) {
+  double factors[kRows];
+  for (int i = 0; i < kRows; ++i) factors[i] = weights != nullptr ? weights[first_row + i] : 1;
   double* __restrict first = sums;
   double* __restrict second = sums + block.cols;
-  for (Index i = 0; i < block.rows; ++i) {
-    const T* __restrict row = block[i];
-    const double weight = weights != nullptr ? weights[i] : 1;
-    for (Index j = 0; j < block.cols; ++j) {
-      const double weighted = weight * (row[j] - shift[j]);
-      first[j] += weighted;
-      second[j] += weighted * (row[j] - shift[j]);
+  const T* __restrict rows = block[first_row];
+  for (Index j = 0; j < block.cols; ++j) {
+    CSIM_UNROLL
+    for (int i = 0; i < kRows; ++i) {
+      const double value = rows[i * block.stride + j] - shift[j];
+      first[j] += factors[i] * value;
+      second[j] += factors[i] * value * value;
     }
   }
 }
@@ -90,8 +96,11 @@ std::vector<double> sum_moments(const Producer<T>& producer, const double* weigh
                                 const double* shift, Run& run) {
   return sum_over_rows(producer, 2 * producer.layout().cols, run,
                        [&](View<const T> block, Range rows, double* sums) {
-                         add_moments(block, weights != nullptr ? weights + rows.begin : nullptr,
-                                     shift, sums);
+                         const double* own = weights != nullptr ? weights + rows.begin : nullptr;
+                         Index i = 0;
+                         for (; i + 4 <= block.rows; i += 4)
+                           add_moments<4>(block, i, own, shift, sums);
+                         for (; i < block.rows; ++i) add_moments<1>(block, i, own, shift, sums);
                        });
 }
 

@@ -45,10 +45,15 @@ CSIM_NOINLINE void dot_products(View<const T> rows, View<const T> vectors, T* pr
 // This one needs no padding.
 template <class T>
 CSIM_INLINE T squared_norm(const T* values, Index count) {
-  Vec<T> sums{};
+  Vec<T> sums[4] = {};
   Index k = 0;
-  for (; k + kLanes<T> <= count; k += kLanes<T>) sums += load(values + k) * load(values + k);
-  T total = sum_lanes(sums);
+  for (; k + 4 * kLanes<T> <= count; k += 4 * kLanes<T>) {
+    CSIM_UNROLL
+    for (int v = 0; v < 4; ++v)
+      sums[v] += load(values + k + v * kLanes<T>) * load(values + k + v * kLanes<T>);
+  }
+  for (; k + kLanes<T> <= count; k += kLanes<T>) sums[0] += load(values + k) * load(values + k);
+  T total = sum_lanes((sums[0] + sums[1]) + (sums[2] + sums[3]));
   for (; k < count; ++k) total += values[k] * values[k];
   return total;
 }

@@ -142,10 +142,12 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
     }
   }
 
-  // Writes the tile, and says whether all of it is finite.
+  // Writes the tile, and says whether all of it is surely finite.
   CSIM_NOINLINE bool finish(const Strip<T>* totals, const T* sample_norms, Index panel,
                             View<T> tile) const {
-    const Formula& formula = formula_;
+    // A copy stays in registers, where a reference would be read again after each store.
+    const std::conditional_t<std::is_trivially_copyable_v<Formula>, Formula, const Formula&>
+        formula = formula_;
     Strip<T> norms = {};
     if constexpr (Formula::kUsesNorms)
       std::memcpy(norms, &norms_[panel * kPanelWidth<T>], sizeof norms);
@@ -155,8 +157,12 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       CSIM_UNROLL
       for (int v = 0; v < kPanelVectors; ++v) {
         values[v] = formula.finish(totals[i][v], splat<V>(sample_norms[i]), norms[v]);
-        probe.add(values[v]);
       }
+      // A sum that overflows costs only a needless look for repairs.
+      V sum = values[0];
+      CSIM_UNROLL
+      for (int v = 1; v < kPanelVectors; ++v) sum += values[v];
+      probe.add(sum);
       store_strip(tile[i], values, tile.cols);
     }
     return probe.all_finite();

@@ -104,11 +104,11 @@ struct Root : Total<Term> {
 
 template <class Term>
 struct Decay : Total<Term> {
-  double gamma;
+  double halvings;  // gamma / ln 2
 
   template <class V>
   CSIM_INLINE V finish(V total, V /*xx*/, V /*yy*/) const {
-    return exp_negative(splat<V>(-gamma) * total);
+    return exp2_negative(splat<V>(-halvings) * total);
   }
 };
 
@@ -180,8 +180,8 @@ auto with_formula(const DenseSpec& spec, const Use& use) {
         Polynomial{{}, constants.at("gamma"), constants.at("coef0"), constants.at("degree")});
   }
   if (name == "sigmoid") return use(Sigmoid{{}, constants.at("gamma"), constants.at("coef0")});
-  if (name == "gaussian") return use(Decay<SquaredDifference>{{}, constants.at("gamma")});
-  if (name == "laplacian") return use(Decay<AbsoluteDifference>{{}, constants.at("gamma")});
+  if (name == "gaussian") return use(Decay<SquaredDifference>{{}, constants.at("gamma") / kLn2});
+  if (name == "laplacian") return use(Decay<AbsoluteDifference>{{}, constants.at("gamma") / kLn2});
   if (name == "cosine") return use(Cosine{});
   if (name == "histogram_intersection") return use(Total<Smaller>{});
   if (name == "tanimoto") return use(Tanimoto{});

@@ -51,7 +51,7 @@ class Expansion {
                              Strip<T>* totals) const {
     accumulate(Product{}, centred, panels_[panel], &norms_[panel * kPanelWidth<T>], norms, totals);
     for (Index i = 0; i < rows.rows; ++i) {
-      const auto trusted = splat<Vec<T>>(kCloseShare * norms[i]);
+      const auto trusted = splat<Vec<T>>(kCloseShare) * splat<Vec<T>>(norms[i]);
       Vec<T> least = totals[i][0];
       CSIM_UNROLL
       for (int v = 1; v < kPanelVectors; ++v) least = min(least, totals[i][v]);

@@ -58,18 +58,31 @@ struct SplitExponent {
   }
 };
 
-// exp without its guards: x must not be near overflow, and past -1e9 it may give NaN for 0.
+// 2^x for x that is not above 0, and 0 below the normal range.
 template <class V>
-CSIM_INLINE V exp_negative(V x) {
-  constexpr int kDegree = kIsSingle<V> ? 6 : 12;
-  const SplitExponent<V> split(x);
-  return split.power * exp_series<0, kDegree>(split.rest);
+CSIM_INLINE V exp2_negative(V x) {
+  const V shifter = splat<V>(1.5 * kMantissaRange<V> + kExponentBias<V>);
+  const V shifted = x + shifter;
+  const V rest = x - (shifted - shifter);
+  const V whole = from_bits<V>(bits_of(shifted) << kMantissaBits<V>);
+  const V power = x >= splat<V>(Limits<V>::min_exponent - 1) ? whole : V{};
+  if constexpr (kIsSingle<V>) {
+    // The polynomial with the least relative error on [-1/2, 1/2] among those that are 1 at 0.
+    V series = splat<V>(0.00132647291);
+    for (const double coefficient : {0.00967151264, 0.05550733737, 0.2402224209, 0.6931469776, 1.0})
+      series = series * rest + splat<V>(coefficient);
+    return power * series;
+  } else {
+    return power * exp_series<0, 12>(rest * splat<V>(kLn2));
+  }
 }
 
 template <class V>
 CSIM_INLINE V exp(V x) {
   const V limit = splat<V>(kExponentBias<V> * kLn2);
-  const V value = exp_negative(max(-2 * limit, x)) + x * V{};
+  constexpr int kDegree = kIsSingle<V> ? 6 : 12;
+  const SplitExponent<V> split(max(-2 * limit, x));
+  const V value = split.power * exp_series<0, kDegree>(split.rest) + x * V{};
   return x > limit ? splat<V>(Limits<V>::infinity()) : value;
 }
 
@@ -128,7 +141,7 @@ CSIM_INLINE V pow(V base, double exponent) {
   return base > V{} ? exp(splat<V>(exponent) * log(base)) : otherwise;
 }
 
-CSIM_INLINE long double exp_negative(long double x) { return std::exp(x) + x * 0; }
+CSIM_INLINE long double exp2_negative(long double x) { return std::exp2(x) + x * 0; }
 CSIM_INLINE long double tanh(long double x) { return std::tanh(x) + x * 0; }
 CSIM_INLINE long double pow(long double base, double exponent) {
   return std::pow(base, static_cast<long double>(exponent));

@@ -54,6 +54,7 @@ class PegasosWorker {
  private:
   static constexpr bool kPerceptron = std::is_same_v<Loss, Perceptron>;
   static constexpr Index kPrefetchRows = 8;
+  static constexpr Index kLine = kCacheLine / kBytes<T>;
   // How far the steps may carry w: in its own lengths, and at first in the lengths that would
   // just fit a typical target. Convergence changes little within a factor of two of these.
   static constexpr double kSpan = 3;
@@ -68,6 +69,13 @@ class PegasosWorker {
     double shrinkage = 1;  // Over a whole batch.
     double intercept = 0;
     double slope_energy = 0;
+  };
+
+  // The multiples of a batch's rows to add to one direction.
+  struct Moves {
+    const T* rows[kDotRows] = {};
+    T factors[kDotRows] = {};
+    int count = 0;
   };
 
   // The rate is 1 / (alpha t + inertia). The first part is Pegasos's own, and takes over in the
@@ -90,10 +98,10 @@ class PegasosWorker {
     const double length = pace.scale * std::sqrt(squared_norm(directions_[j], depth_));
     const double span = std::max(kFirstSpan * scalars[kTargetScale] / row_length, kSpan * length);
     const double slopes = std::sqrt(pace.slope_energy);
-    pace.rate =
-        1 / (scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
+    pace.rate = 1 / (scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
     pace.shrinkage = 1 / (1 + kDotRows * pace.rate * scalars[kAlpha]);
-    const double intercept_span = kInterceptSpan * std::max(scalars[kTargetScale], std::abs(pace.intercept));
+    const double intercept_span =
+        kInterceptSpan * std::max(scalars[kTargetScale], std::abs(pace.intercept));
     pace.intercept_rate = settings_.fit_intercept ? intercept_span / slopes : 0;
   }
 
@@ -112,67 +120,130 @@ class PegasosWorker {
     scalars[kSlopeEnergy] = pace.slope_energy;
   }
 
+  // Centres the rows into the batch. The loop waits on memory, which is fastest with the four rows
+  // side by side, so the first problem's products come free.
   void gather(Range steps) {
-    const T* __restrict centre = block_.centre;
+    const T* rows[kDotRows];
+    const T* upcoming[kDotRows];
     for (Index i = 0; i < kDotRows; ++i) {
       const Index position = std::min(steps.begin + i, steps.end - 1);
       const Index later = block_.order[std::min(position + kPrefetchRows, block_.steps - 1)];
-      const T* upcoming = block_.features[later];
-      const T* __restrict row = block_.features[block_.order[position]];
-      T* __restrict centred = batch_[i];
-      Index k = 0;
-      for (; k + kLanes<T> <= depth_; k += kLanes<T>) {
-        __builtin_prefetch(upcoming + k, 0, 2);
-        store(centred + k, load(row + k) - load(centre + k));
-      }
-      for (; k < depth_; ++k) centred[k] = row[k] - centre[k];
-      __builtin_prefetch(upcoming + depth_ - 1, 0, 2);
+      rows[i] = block_.features[block_.order[position]];
+      upcoming[i] = block_.features[later];
+      __builtin_prefetch(upcoming[i] + depth_ - 1, 0, 2);
       __builtin_prefetch(block_.targets.values[later]);
       if (block_.targets.weights != nullptr) __builtin_prefetch(block_.targets.weights + later);
     }
+    const View<T> batch = batch_.view();
+    const T* direction = directions_[0];
+    const T* centre = block_.centre;
+    Vec<T> sums[kDotRows] = {};
+    Index k = 0;
+    for (; k + kLine <= batch.cols; k += kLine) {
+      CSIM_UNROLL
+      for (int i = 0; i < kDotRows; ++i) {
+        __builtin_prefetch(upcoming[i] + k, 0, 2);
+        CSIM_UNROLL
+        for (Index at = k; at < k + kLine; at += kLanes<T>) {
+          const Vec<T> centred = load(rows[i] + at) - load(centre + at);
+          store(batch[i] + at, centred);
+          sums[i] += centred * load(direction + at);
+        }
+      }
+    }
+    for (int i = 0; i < kDotRows; ++i) {
+      for (Index at = k; at < batch.cols; ++at) batch[i][at] = rows[i][at] - centre[at];
+    }
+    for (; k < batch.cols; k += kLanes<T>) {
+      CSIM_UNROLL
+      for (int i = 0; i < kDotRows; ++i) sums[i] += load(batch[i] + k) * load(direction + k);
+    }
+    sum_lanes<kDotRows, T>(sums, products_.data());
   }
 
   void step(Range steps) {
     gather(steps);
-    T gram[kDotRows * kDotRows];
-    dot_products(batch_.as_const(), batch_.as_const(), gram);
-    dot_products(batch_.as_const(), directions_.as_const(), products_.data());
+    const View<const T> batch = batch_.as_const();
+    const Range features{0, depth_};
+    if (problems_.size() > 1) {
+      dot_products(batch, directions_.as_const().part({1, problems_.size()}, features),
+                   &products_[kDotRows]);
+    }
+    // A row's products with the batch are needed only once it makes a step, and most make none.
+    T overlaps[kDotRows][kDotRows];
+    bool known[kDotRows] = {};
     const Index* rows = block_.order + steps.begin;
     for (Index j = 0; j < problems_.size(); ++j) {
       Pace& pace = paces_[j];
       T* products = &products_[j * kDotRows];
-      T moves[kDotRows] = {};
-      bool moved = false;
+      Moves moves;
       for (Index i = 0; i < steps.size(); ++i) {
         const double prediction = pace.scale * products[i] + pace.intercept;
         const double target = block_.targets.target(rows[i], problems_.begin + j);
         const double full_slope = loss_.slope(prediction, target, 0);
         if (full_slope == 0) continue;
+        if (!std::exchange(known[i], true)) find_overlaps(i, overlaps[i]);
         const double weight = block_.targets.weight(rows[i]);
-        const T* overlaps = &gram[i * kDotRows];
-        const double reach = weight * (pace.rate * overlaps[i] + pace.intercept_rate);
+        const double reach = weight * (pace.rate * overlaps[i][i] + pace.intercept_rate);
         const double slope = weight * loss_.slope(prediction, target, reach);
         pace.slope_energy += weight * weight * full_slope * full_slope;
         pace.intercept -= pace.intercept_rate * slope;
-        moves[i] = static_cast<T>(-pace.rate * slope / pace.scale);
+        const auto factor = static_cast<T>(-pace.rate * slope / pace.scale);
         for (Index later = i + 1; later < kDotRows; ++later)
-          products[later] += moves[i] * overlaps[later];
-        moved = true;
+          products[later] += factor * overlaps[i][later];
+        moves.rows[moves.count] = batch[i];
+        moves.factors[moves.count++] = factor;
       }
-      if (moved) move(directions_[j], moves);
+      if (moves.count > 0) move<kDotRows>(directions_[j], moves);
       shrink(j, steps.size());
     }
   }
 
-  CSIM_INLINE void move(T* direction, const T* moves) {
+  // The products of one row of the batch with itself and the later ones.
+  template <int kFirst = 0>
+  CSIM_INLINE void find_overlaps(Index row, T* overlaps) const {
+    if constexpr (kFirst + 1 < kDotRows) {
+      if (row > kFirst) return find_overlaps<kFirst + 1>(row, overlaps);
+    }
     const View<const T> batch = batch_.as_const();
-    Vec<T> factors[kDotRows];
-    for (int i = 0; i < kDotRows; ++i) factors[i] = splat<Vec<T>>(moves[i]);
-    for (Index k = 0; k < batch.cols; k += kLanes<T>) {
-      Vec<T> change = factors[0] * load(batch[0] + k);
+    Vec<T> sums[kLine / kLanes<T>][kDotRows] = {};
+    for (Index line = 0; line < batch.cols; line += kLine) {
       CSIM_UNROLL
-      for (int i = 1; i < kDotRows; ++i) change += factors[i] * load(batch[i] + k);
-      store(direction + k, load(direction + k) + change);
+      for (Index v = 0; v < kLine / kLanes<T>; ++v) {
+        const Index k = line + v * kLanes<T>;
+        CSIM_UNROLL
+        for (int i = kFirst; i < kDotRows; ++i)
+          sums[v][i] += load(batch[kFirst] + k) * load(batch[i] + k);
+      }
+    }
+    for (Index v = 1; v < kLine / kLanes<T>; ++v) {
+      for (int i = kFirst; i < kDotRows; ++i) sums[0][i] += sums[v][i];
+    }
+    sum_lanes<kDotRows, T>(sums[0], overlaps);
+    if (!std::isfinite(overlaps[kFirst]))
+      throw std::domain_error("The squares of the features overflow. Rescale them.");
+  }
+
+  template <int kCount>
+  CSIM_INLINE void move(T* direction, const Moves& moves) const {
+    if constexpr (kCount > 1) {
+      if (moves.count < kCount) return move<kCount - 1>(direction, moves);
+    }
+    Vec<T> factors[kCount];
+    const T* rows[kCount];
+    for (int i = 0; i < kCount; ++i) {
+      factors[i] = splat<Vec<T>>(moves.factors[i]);
+      rows[i] = moves.rows[i];
+    }
+    const Index depth = depth_;
+    for (Index line = 0; line < depth; line += kLine) {
+      CSIM_UNROLL
+      for (Index k = line; k < line + kLine; k += kLanes<T>) {
+        Vec<T> moved = load(direction + k);
+        CSIM_UNROLL
+        for (int i = 0; i < kCount; ++i) moved += factors[i] * load(rows[i] + k);
+        store(direction + k, moved);
+      }
     }
   }
 
