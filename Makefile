@@ -12,8 +12,9 @@ TIDY := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
 demo: $(VENV)/.built
 	$(BIN)/python examples/digits.py
 
+# Threads that spin while idle would slow the other test processes.
 test: $(VENV)/.built $(VENV)/.test
-	$(BIN)/python -m pytest -n auto
+	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 
 benchmark: $(VENV)/.built $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)

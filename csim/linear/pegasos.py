@@ -16,8 +16,9 @@ from csim.runtime import Work
 
 # The columns of `scalars`, as in solvers/pegasos.hpp.
 _ALPHA, _TARGET_SCALE, _SLOPE_ENERGY, _INTERCEPT, _MEAN_INTERCEPT = range(5)
-# Over fewer steps, the objective can stand still by chance.
+# Short of both of these, the objective can stand still by chance.
 _FEWEST_STEPS = 4000
+_MANY_EPOCHS = 128
 _ENOUGH_ROWS = 8192
 # The score of a class that has no weight: it is never predicted.
 NEVER = -1e30
@@ -38,7 +39,7 @@ class Stopping:
             f"Pegasos had not converged to tol={self.tol} after max_iter={self.max_iter} epochs. "
             "Raise max_iter, tol or alpha, or whiten the features.",
             ConvergenceWarning,
-            stacklevel=4,
+            stacklevel=4,  # The caller of `fit`.
         )
 
 
@@ -245,7 +246,7 @@ def _settled(history: dict[int, Array], solver: Pegasos, objective: Objective, t
     now = history[solver.epochs]
     halfway = max((epoch for epoch in history if 2 * epoch <= solver.epochs), default=0)
     settled: Array = now == 0
-    if halfway == 0 or solver.steps < _FEWEST_STEPS:
+    if halfway == 0 or (solver.steps < _FEWEST_STEPS and solver.epochs < _MANY_EPOCHS):
         return settled
     recent = np.array([values for epoch, values in history.items() if epoch >= halfway])
     if objective.loss == "perceptron":

@@ -47,7 +47,7 @@ inline Handle to_python(const std::shared_ptr<const AnyProducer>& producer) {
 }
 
 template <class T>
-T* data_of(py::array array, py::ssize_t dimensions) {
+T* data_of(const py::array& array, py::ssize_t dimensions) {
   using Value = std::remove_const_t<T>;
   require(py::isinstance<py::array_t<Value>>(array), "an array has the wrong dtype");
   require(array.ndim() == dimensions, "an array has the wrong number of dimensions");
@@ -59,7 +59,7 @@ T* data_of(py::array array, py::ssize_t dimensions) {
   if constexpr (std::is_const_v<T>) {
     return static_cast<T*>(array.data());
   } else {
-    return static_cast<T*>(array.mutable_data());
+    return static_cast<T*>(py::array(array).mutable_data());
   }
 }
 

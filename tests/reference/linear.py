@@ -1,0 +1,47 @@
+"""The linear problem's objective, and its optimum by other solvers."""
+
+import numpy as np
+from scipy.optimize import minimize
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.svm import SVC, SVR
+
+EPSILON = 0.1
+LOSSES = {
+    "hinge": lambda p, y: np.maximum(1 - y * p, 0),
+    "squared_hinge": lambda p, y: np.maximum(1 - y * p, 0) ** 2,
+    "logistic": lambda p, y: np.logaddexp(0, -y * p),
+    "squared": lambda p, y: (y - p) ** 2 / 2,
+    "epsilon_insensitive": lambda p, y: np.maximum(np.abs(y - p) - EPSILON, 0),
+}
+
+
+def objective(loss, X, y, alpha, coef, intercept, weights=None):
+    coef = np.ravel(coef)
+    losses = LOSSES[loss](X @ coef + intercept, y)
+    return np.average(losses, weights=weights) + alpha / 2 * coef @ coef
+
+
+def optimum(loss, X, y, alpha, weights=None):
+    C = 1 / (alpha * (len(X) if weights is None else weights.sum()))
+    peer = {
+        "hinge": SVC(kernel="linear", C=C, tol=1e-7),
+        "logistic": LogisticRegression(C=C, tol=1e-10, max_iter=10_000),
+        "squared": Ridge(1 / C),
+        "epsilon_insensitive": SVR(kernel="linear", C=C, epsilon=EPSILON, tol=1e-7),
+    }.get(loss)
+    if peer is None:
+        return smooth_optimum(loss, X, y, alpha, weights)
+    peer.fit(X, y, sample_weight=weights)
+    return objective(loss, X, y, alpha, peer.coef_, peer.intercept_, weights)
+
+
+def smooth_optimum(loss, X, y, alpha, weights=None, radius=1e6, intercept=True):
+    found = minimize(
+        lambda v: objective(loss, X, y, alpha, v[1:], v[0] * intercept, weights),
+        np.zeros(X.shape[1] + 1),
+        method="SLSQP",
+        constraints={"type": "ineq", "fun": lambda v: 1 - v[1:] @ v[1:] / radius**2},
+        options={"ftol": 1e-12, "maxiter": 1000},
+    )
+    assert found.success
+    return found.fun

@@ -1,0 +1,127 @@
+"""Threads, signals, SIMD levels and import."""
+
+import platform
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import joblib
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from threadpoolctl import threadpool_limits
+
+import csim
+from csim import _core
+from csim.runtime import Work
+from tests.processes import ROOT, run_python
+
+
+def test_show_config(capsys):
+    csim.show_config()
+    printed = capsys.readouterr().out
+    assert f"SIMD: {_core.active_level()}" in printed
+    assert f"threads: {Work().threads()}" in printed
+
+
+def test_the_level_can_be_set_but_only_to_one_that_exists():
+    script = "import csim; csim.show_config()"
+    assert "SIMD: baseline" in run_python(script, CSIM_SIMD="baseline").stdout
+    assert "choose from baseline" in run_python(script, check=False, CSIM_SIMD="avx9").stderr
+
+
+def test_the_unbuilt_source_says_what_to_do(tmp_path):
+    shutil.copytree(ROOT / "csim", tmp_path / "csim", ignore=shutil.ignore_patterns("*.so"))
+    # Without site-packages, where an editable install would lend its core.
+    done = run_python("import csim", options=["-S"], cwd=tmp_path, check=False)
+    assert "pip install -e ." in done.stderr
+
+
+def test_thread_limits_are_read_at_each_call():
+    with threadpool_limits(1, user_api="openmp"):
+        assert Work().threads() == 1
+    assert Work(n_jobs=1).threads() == 1
+    assert Work(n_jobs=10**6).threads() <= joblib.cpu_count()
+
+
+def test_progress_bars_only_when_asked(blobs, capsys):
+    csim.LandmarkClassifier(random_state=0).fit(*blobs)
+    assert capsys.readouterr().err == ""
+    csim.LandmarkClassifier(random_state=0, verbose=True).fit(*blobs)
+    shown = capsys.readouterr().err
+    assert all(label in shown for label in ("comparing: 100%", "validating: 100%", "training"))
+
+
+def test_calls_from_several_threads(digits):
+    X, X_test, y, _ = digits
+
+    def scores(_):
+        model = csim.LandmarkClassifier(n_landmarks=60, alpha=0.01, random_state=0)
+        return model.fit(X, y).decision_function(X_test)
+
+    with ThreadPoolExecutor(3) as pool:
+        assert_array_equal(list(pool.map(scores, range(3))), [scores(0)] * 3)
+
+
+def test_a_forked_child_predicts_the_same():
+    run_python(
+        """
+        import os, signal, numpy as np, csim
+        X = np.random.default_rng(0).normal(size=(5000, 30))
+        model = csim.LandmarkClassifier(transfer="identity", alpha=0.1, n_jobs=2)
+        before = model.fit(X, X[:, 0] > 0).decision_function(X)
+        if os.fork() == 0:
+            signal.alarm(60)
+            same = np.array_equal(model.decision_function(X), before)
+            os._exit(0 if same and model.fit(X, X[:, 0] > 0).n_iter_ else 1)
+        assert os.wait()[1] == 0
+        """
+    )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "csim.pairwise(np.tile(X, 20), None, csim.Minkowski(1.5))",
+        "csim.PegasosClassifier(max_iter=10**6, tol=None).fit(X, np.arange(len(X)) % 50)",
+        "csim.LandmarkClassifier(alpha=0.1, max_iter=10**6, tol=None).fit(X, X[:, 0] > 0.5)",
+    ],
+)
+def test_ctrl_c(call):
+    run_python(
+        f"""
+        import os, signal, threading, time, numpy as np, csim
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        X = np.random.default_rng(0).random((4000, 200))
+        threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        start = time.monotonic()
+        try:
+            {call}
+        except KeyboardInterrupt:
+            # The call would take minutes.
+            assert time.monotonic() - start < 10
+            assert csim.pairwise(X[:500])[7, 7] == 0
+        else:
+            raise SystemExit("The call was not interrupted.")
+        """
+    )
+
+
+@pytest.mark.skipif(
+    platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
+)
+def test_a_cpu_without_avx(tmp_path):
+    script = """
+        import numpy as np, csim
+        from tests.reference.dense import FORMULAS
+        X = np.random.default_rng(0).random((30, 20))
+        model = csim.LandmarkClassifier(transfer=csim.Exponential(), alpha=0.1, random_state=0)
+        values = [csim.pairwise(X, None, measure) for measure, _ in FORMULAS]
+        values.append(model.fit(X, X[:, 0] > 0.5).decision_function(X))
+        np.save({!r}, np.concatenate(values, axis=None))
+        print(csim._core.available_levels())
+        """
+    old, new = str(tmp_path / "old.npy"), str(tmp_path / "new.npy")
+    done = run_python(script.format(old), prefix=("qemu-x86_64", "-cpu", "Nehalem"))
+    assert done.stdout.strip() == "['baseline']"
+    run_python(script.format(new))
+    np.testing.assert_allclose(np.load(old), np.load(new), rtol=1e-7, atol=1e-9)
