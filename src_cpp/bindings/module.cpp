@@ -6,9 +6,7 @@ namespace csim::bindings {
 void bind_runtime(py::module_& module) {
   py::class_<Run>(module, "Run")
       .def(py::init([](int threads, const py::object& report) {
-             // NOLINTNEXTLINE(bugprone-exception-escape): moving `report` throws only without the
-             // GIL.
-             return std::make_unique<Run>(threads, [report](Index done) {
+             return std::make_unique<Run>(threads, [report = report](Index done) {
                const py::gil_scoped_acquire acquire;
                if (PyErr_CheckSignals() != 0) throw py::error_already_set();
                if (!report.is_none()) report(done);
