@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 import csim
-from benchmarks import accuracy, learning, measures
+from benchmarks import accuracy, learning, measures, tangent, transport
 from benchmarks.data import Datasets, MissingData
 
 SUITES = {
     function.__name__: function
-    for module in (measures, learning, accuracy)
+    for module in (measures, learning, tangent, transport, accuracy)
     for function in module.SUITES
 }
 

@@ -45,4 +45,22 @@ def optimum(datasets: Datasets) -> Iterator[bool]:
     yield excess <= 0.01
 
 
-SUITES = (classification, optimum)
+def handwriting(datasets: Datasets) -> Iterator[bool]:
+    for name, targets in (("usps", (0.029, 0.031)), ("mnist", (0.011, 0.011))):
+        data = datasets.split(name)
+        print(f"\n{name}, two-sided tangent distance, standard split, float32")
+        models = {
+            "nearest neighbour": csim.NeighborsClassifier("tangent"),
+            "2000 landmarks": csim.LandmarkClassifier("tangent", n_landmarks=2000, random_state=0),
+        }
+        for (label, model), target in zip(models.items(), targets, strict=True):
+            start = time.perf_counter()
+            error = 1 - model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test)
+            print(
+                f"  {label:20}error {error:.2%} in {time.perf_counter() - start:5.1f} s  "
+                + judge(error <= target, f"{target:.1%}")
+            )
+            yield error <= target
+
+
+SUITES = (classification, optimum, handwriting)

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 # Idle OpenMP and BLAS threads spin for a while, which would slow the next contender.
 _REST_SECONDS = 0.25
+_ROUNDS = 7
 # A contender's rounds end early once they have taken this long.
 _PATIENCE_SECONDS = 8.0
 
@@ -21,6 +23,8 @@ class Rival:
     target: float | None = None
     # The share of the whole work that `run` does, for a rival too slow to do it all.
     share: float = 1.0
+    # In place of the race's own.
+    check: Callable[[Any, Any], str] | None = None
 
 
 def race(
@@ -28,15 +32,20 @@ def race(
     ours: Callable[[], Any],
     rivals: Sequence[Rival],
     check: Callable[[Any, Any], str],
-    rounds: int = 7,
+    one_thread: bool = False,
 ) -> bool:
-    """Says whether all targets were met. check(ours, theirs) raises, or describes the agreement."""
+    """Says whether all targets were met. check(ours, theirs) raises, or describes the agreement.
+
+    With `one_thread`, csim is also timed with OpenMP held to one thread.
+    """
     result = ours()
-    notes = [check(result, rival.run()) for rival in rivals]
+    notes = [(rival.check or check)(result, rival.run()) for rival in rivals]
     del result
     runs = [ours, *(rival.run for rival in rivals)]
+    if one_thread:
+        runs.append(threadpool_limits.wrap(1, user_api="openmp")(ours))
     seconds: list[list[float]] = [[] for _ in runs]
-    for _ in range(rounds):
+    for _ in range(_ROUNDS):
         for run, times in zip(runs, seconds, strict=True):
             if sum(times) < _PATIENCE_SECONDS:
                 time.sleep(_REST_SECONDS)
@@ -45,11 +54,15 @@ def race(
                 times.append(time.perf_counter() - start)
 
     print(f"\n{title}\n  {'csim':32}{1e3 * min(seconds[0]):10.1f} ms")
+    if one_thread:
+        print(f"  {'csim, one thread':32}{1e3 * min(seconds[-1]):10.1f} ms")
     met = True
-    for rival, times, note in zip(rivals, seconds[1:], notes, strict=True):
+    for rival, times, note in zip(rivals, seconds[1:], notes, strict=False):
         theirs = min(times) / rival.share
         ratio = theirs / min(seconds[0])
         verdict = "" if rival.target is None else judge(ratio >= rival.target, f"{rival.target}x")
+        if one_thread:
+            note = f"{theirs / min(seconds[-1]):.1f}x on one thread; {note}"
         met &= rival.target is None or ratio >= rival.target
         print(f"  {rival.name:32}{1e3 * theirs:10.1f} ms {ratio:7.2f}x  {verdict:20}{note}")
     return met
@@ -59,13 +72,14 @@ def judge(met: bool, target: str) -> str:
     return f"{'meets' if met else 'MISSES'} {target}"
 
 
-def same_values(tolerance: float) -> Callable[[np.ndarray, np.ndarray], str]:
-    """The tolerance is a share of the largest value. A rival may have done only the first rows."""
+def same_values(tolerance: float, of_each: bool = False) -> Callable[[np.ndarray, np.ndarray], str]:
+    """The tolerance is a share of the largest value, or of each. A rival may do only some rows."""
 
     def check(ours: np.ndarray, theirs: np.ndarray) -> str:
-        error = np.abs(ours[: len(theirs)] - theirs).max() / np.abs(theirs).max()
+        sizes = np.abs(theirs) if of_each else np.abs(theirs).max()
+        error = (np.abs(ours[: len(theirs)] - theirs) / sizes).max()
         if not error <= tolerance:
-            raise AssertionError(f"The contenders differ by {error:.1e} of the largest value.")
+            raise AssertionError(f"The contenders differ by {error:.1e}.")
         return f"agrees to {error:.0e}"
 
     return check

@@ -13,11 +13,13 @@ if _find_spec("csim._core") is None:
         "start Python in another folder, because the source folder hides the installed package."
     )
 
-from csim.comparison import dselect, pairwise
+from csim.comparison import dselect, nearest, pairwise
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
 from csim.estimators.embeddings import LandmarkEmbedding, PairEmbedding
+from csim.estimators.neighbors import NeighborsClassifier
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.runtime import __version__, show_config
+from csim.similarities.emd import EMD
 from csim.similarities.function import Function
 from csim.similarities.numeric import (
     Chebyshev,
@@ -36,9 +38,11 @@ from csim.similarities.numeric import (
     Tanimoto,
 )
 from csim.similarities.precomputed import Precomputed
+from csim.similarities.tangent import TangentDistance
 from csim.transfer import Exponential, Ramp
 
 __all__ = [
+    "EMD",
     "Chebyshev",
     "ChiSquared",
     "Cosine",
@@ -53,6 +57,7 @@ __all__ = [
     "Linear",
     "Manhattan",
     "Minkowski",
+    "NeighborsClassifier",
     "PairClassifier",
     "PairEmbedding",
     "PegasosClassifier",
@@ -62,9 +67,11 @@ __all__ = [
     "Ramp",
     "Sigmoid",
     "SquaredEuclidean",
+    "TangentDistance",
     "Tanimoto",
     "__version__",
     "dselect",
+    "nearest",
     "pairwise",
     "show_config",
 ]

@@ -86,3 +86,46 @@ def pegasos_steps(
     run: Run,
     /,
 ) -> None: ...
+
+class Nearest:
+    def __init__(self, rows: int, k: int, distances: bool, /) -> None: ...
+    def take(self, part: Producer, first_row: int, first_col: int, run: Run, /) -> None: ...
+    def finish(self) -> tuple[_Array, _Array]: ...
+
+def prepare_tangent(
+    height: int,
+    width: int,
+    smoothing: list[float],
+    moves: list[int],
+    two_sided: bool,
+    centre: _Array,
+    landmarks: _Array,
+    run: Run,
+    /,
+) -> _Landmarks: ...
+
+class Ground:
+    euclidean: ClassVar[Ground]
+    squared_euclidean: ClassVar[Ground]
+    manhattan: ClassVar[Ground]
+
+def earth_movers(
+    samples: tuple[_Array, _Array, _Array | None],
+    rows: _Array,
+    landmarks: tuple[_Array, _Array, _Array | None],
+    costs: _Array | None,
+    places: _Array | None,
+    grid: list[int],
+    ground: Ground,
+    cancels: bool,
+    normalize: bool,
+    single: bool,
+    nanoseconds: float,
+    /,
+) -> Producer: ...
+def is_metric(costs: _Array, run: Run, /) -> bool: ...
+
+# (cost, flows, the potentials of the sinks and then of the sources), for the tests.
+def transport_plan(
+    costs: _Array, supplies: list[int], demands: list[int], run: Run, /
+) -> tuple[float, list[int], list[float]]: ...

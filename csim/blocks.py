@@ -25,6 +25,7 @@ CHUNK_CELLS = 2**20
 
 _OVERFLOWS = {
     "measure": "The measure's value for sample {row} and landmark {col}",
+    "transport": "The earth mover's distance of sample {row} and landmark {col}",
     "transfer": "The transfer's value for sample {row} in column {col}",
     "difference": "The difference of similarities for sample {row} and pair {col}",
     "projection": "The weighted sum of the features of sample {row}",
@@ -57,6 +58,8 @@ class Blocks:
     rows: Array | None = None
     # The array behind the matrix, if there is one.
     values: Array | None = None
+    # Where its columns start, if it is a part of a wider matrix.
+    first_col: int = 0
 
     @staticmethod
     def of(values: Array, cols: Array | None = None) -> "Blocks":
@@ -190,7 +193,9 @@ class Blocks:
 
     def _overflow(self, error: _core.NotFinite, rows: Rows) -> ValueError:
         row, col, stage = error.args
-        subject = _OVERFLOWS[stage].format(row=row_numbers(rows)[row], col=col)
+        subject = _OVERFLOWS[stage].format(row=row_numbers(rows)[row], col=self.first_col + col)
+        if stage == "transport":
+            return ValueError(f"{subject} can't be found exactly: its costs span too wide a range.")
         advice = "Rescale the data" + (", or use float64." if self.dtype == np.float32 else ".")
         return ValueError(f"{subject} is undefined, or overflows {self.dtype}. {advice}")
 

@@ -1,13 +1,16 @@
 """The functions that use a measure without a model."""
 
+from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from csim import _core
 from csim.blocks import Array, Blocks
 from csim.landmarks import draw_diverse
 from csim.parameters import check_choice, check_count, check_dtype, make_generator
-from csim.runtime import Work
+from csim.runtime import Work, allocate, require_memory
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.names import as_measure
 from csim.similarities.precomputed import Precomputed
@@ -51,25 +54,59 @@ def pairwise(
     measure = as_measure(similarity)
     inputs = (X,) if Y is None else (X, Y)
     precision = _precision(check_dtype(dtype), out, inputs)
-    samples = measure._read(X, precision, "X", work)
-    if isinstance(measure, Precomputed):
-        if Y is not None:
-            raise ValueError("With Precomputed, X holds the values already, and Y must be None.")
-        _check_out(out, samples.shape, inputs)
-        return Blocks.of(samples).store(work, out=out)
+    shape, parts = _compare(X, Y, measure, precision, work)
+    _check_out(out, shape, inputs)
+    result = allocate(*shape, precision) if out is None else out
+    for part in parts:
+        part.store(work, out=result[:, part.first_col : part.first_col + part.n_cols])
+    return result
 
-    landmarks = samples if Y is None else measure._read(Y, precision, "Y", work)
-    if measure._width(samples) != measure._width(landmarks):
-        raise ValueError(
-            f"X has {measure._width(samples)} features, but Y has {measure._width(landmarks)}."
-        )
-    check_same_columns(Y.columns if is_frame(Y) else None, X, "X", "Y")
-    shape = (measure._count(samples), measure._count(landmarks))
-    _check_out(out, shape, (*inputs, samples, landmarks))
-    if 0 in shape:
-        return np.empty(shape, precision) if out is None else out
-    fitted = _with_constants(measure, landmarks, work)
-    return fitted._compare(samples, landmarks, precision, work).store(work, out=out)
+
+def nearest(
+    X: Any,
+    Y: Any,
+    similarity: Any,
+    k: int = 1,
+    *,
+    dtype: Any = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> tuple[Array, Array]:
+    """Find the k samples of Y that are closest to each sample of X, exactly.
+
+    The matrix of all values is never held. The arguments are those of `pairwise`.
+
+    Returns
+    -------
+    values, indices : arrays of shape (len(X), k)
+        The measure's own values, and the positions in Y. The closest comes first, and ties go to
+        the lowest position.
+    """
+    work = Work(n_jobs, verbose)
+    measure = as_measure(similarity)
+    count = check_count("k", k)
+    precision = _precision(check_dtype(dtype), None, (X,) if Y is None else (X, Y))
+    shape, parts = _compare(X, Y, measure, precision, work)
+    if count > shape[1]:
+        raise ValueError(f"k is {count}, but there are only {shape[1]} samples to choose from.")
+    return closest(parts, (shape[0], count), measure.kind, precision, work)
+
+
+def closest(
+    parts: Iterable[Blocks], shape: tuple[int, int], kind: str, dtype: np.dtype[Any], work: Work
+) -> tuple[Array, Array]:
+    """The values and columns of each row's closest, in arrays of this shape."""
+    # A value and an index for each, in the search and in its result.
+    require_memory(*shape, 32, "Ask for fewer neighbours, or fewer samples at a time.")
+    search = _core.Nearest(*shape, kind == "distance")
+
+    def take(first_col: int, producer: _core.Producer, rows: slice, run: _core.Run) -> None:
+        search.take(producer, rows.start, first_col, run)
+
+    for part in parts:
+        part.consume(partial(take, part.first_col), work, "searching")
+    values, indices = search.finish()
+    return values.astype(dtype, copy=False), indices
 
 
 def dselect(
@@ -119,6 +156,28 @@ def dselect(
     return draw_diverse(column, eligible, count, None, measure._sign, farthest, random, work)
 
 
+def _compare(
+    X: Any, Y: Any, measure: Measure, dtype: np.dtype[Any], work: Work
+) -> tuple[tuple[int, int], Iterable[Blocks]]:
+    """The shape of the matrix of X against Y, and its runs of columns."""
+    samples = measure._read(X, dtype, "X", work)
+    if isinstance(measure, Precomputed):
+        if Y is not None:
+            raise ValueError("With Precomputed, X holds the values already, and Y must be None.")
+        return samples.shape, [Blocks.of(samples)]
+    landmarks = samples if Y is None else measure._read(Y, dtype, "Y", work)
+    if measure._width(samples) != measure._width(landmarks):
+        raise ValueError(
+            f"X has {measure._width(samples)} features, but Y has {measure._width(landmarks)}."
+        )
+    check_same_columns(Y.columns if is_frame(Y) else None, X, "X", "Y")
+    shape = (measure._count(samples), measure._count(landmarks))
+    if 0 in shape:
+        return shape, []
+    fitted = _with_constants(measure, landmarks, work)
+    return shape, fitted._compare_in_parts(samples, landmarks, dtype, work)
+
+
 def _with_constants(measure: Measure, samples: Samples, work: Work) -> Measure:
     if measure._learned() and not isinstance(measure, Precomputed):
         return measure
@@ -139,7 +198,7 @@ def _check_out(out: Array | None, shape: tuple[int, int], inputs: tuple[Any, ...
     if out is None:
         return
     for source in inputs:
-        values = source.to_numpy() if is_frame(source) else source
+        values = np.asarray(source) if hasattr(source, "__array__") else source
         if isinstance(values, np.ndarray) and np.shares_memory(out, values):
             raise ValueError("out shares memory with the input, which it would overwrite.")
     if out.shape != shape:

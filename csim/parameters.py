@@ -56,6 +56,14 @@ def check_not_negative(name: str, value: Any, *others: str) -> float:
     return float(value)
 
 
+def check_shape(name: str, value: Any) -> tuple[int, ...]:
+    """One number is the shape of a line."""
+    lengths = list(value) if isinstance(value, tuple | list | np.ndarray) else [value]
+    if not lengths or not all(isinstance(each, Integral) and int(each) > 0 for each in lengths):
+        raise refuse(name, value, "a shape, such as (8, 8)")
+    return tuple(map(int, lengths))
+
+
 def check_dtype(value: Any) -> np.dtype[Any] | None:
     if value is None:
         return None

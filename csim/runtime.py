@@ -64,14 +64,19 @@ class Work:
 
 
 def allocate(rows: int, cols: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    advice = "Use fewer landmarks, fewer samples at a time, or float32."
+    require_memory(rows, cols, dtype.itemsize, advice)
+    return np.empty((rows, cols), dtype)
+
+
+def require_memory(rows: int, cols: int, cell_bytes: int, advice: str) -> None:
     """Refuses at once what the system would grant, and later kill the process for."""
-    size = rows * cols * dtype.itemsize
+    size = rows * cols * cell_bytes
     if size > _SMALL_BYTES and size > (limit := _memory_limit()):
         raise MemoryError(
-            f"A {rows} x {cols} matrix of {dtype} takes {size / 1e9:.1f} GB, and this process can "
-            f"have {limit / 1e9:.1f} GB. Use fewer landmarks, fewer samples at a time, or float32."
+            f"Holding {rows} x {cols} values takes {size / 1e9:.1f} GB, and this process can "
+            f"have {limit / 1e9:.1f} GB. {advice}"
         )
-    return np.empty((rows, cols), dtype)
 
 
 def _memory_limit() -> int:

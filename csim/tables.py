@@ -1,5 +1,7 @@
 """Turns what people hold as rows of numbers into finite matrices that the core can read."""
 
+import math
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -23,12 +25,14 @@ def natural_dtype(*inputs: Any) -> np.dtype[Any]:
         dtype = getattr(dtype, "numpy_dtype", dtype)
         return isinstance(dtype, np.dtype) and dtype.kind == "f" and dtype.itemsize == 4
 
-    def dtypes(X: Any) -> list[Any]:
-        if isinstance(X, list | tuple) and X:
-            return [getattr(X[0], "dtype", None), getattr(X[-1], "dtype", None)]
-        return list(X.dtypes) if is_frame(X) else [getattr(X, "dtype", None)]
+    def all_single(X: Any) -> bool:
+        if is_frame(X):
+            return all(map(is_single, X.dtypes))
+        if isinstance(X, list | tuple) or (holds_objects(X) and X.ndim == 1):
+            return len(X) > 0 and all(map(all_single, X))
+        return is_single(getattr(X, "dtype", None))
 
-    single = all(is_single(dtype) for X in inputs for dtype in dtypes(X))
+    single = all(map(all_single, inputs))
     return np.dtype(np.float32 if single else np.float64)
 
 
@@ -72,8 +76,52 @@ def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
     return matrix
 
 
+def read_grids(
+    X: Any, shape: tuple[int, ...] | None, dtype: np.dtype[Any], name: str, work: Work
+) -> tuple[Array, tuple[int, ...]]:
+    """Samples that are flat, or arrays of the shape, as flat rows; and their shape."""
+    if holds_objects(X) and X.ndim == 1:
+        X = read_items(X, name)
+    if isinstance(X, list | tuple):
+        for number, item in enumerate(read_items(X, name)):
+            if np.shape(item) != np.shape(X[0]):
+                raise ValueError(
+                    f"Sample {number} of {name} has shape {np.shape(item)}, but sample 0 has "
+                    f"{np.shape(X[0])}."
+                )
+        X = np.asarray(X) if len(X) or shape is None else np.empty((0, *shape))
+    found: tuple[int, ...] = tuple(np.shape(X)[1:])
+    if len(found) > 1:
+        X = np.asanyarray(X).reshape(len(X), math.prod(found))
+    rows = read_matrix(X, dtype, name, work)
+    if shape is not None and found not in (shape, (math.prod(shape),)):
+        raise ValueError(
+            f"The samples of {name} have shape {found}; they must have shape {shape}, or be flat "
+            f"rows of {math.prod(shape)}."
+        )
+    return rows, shape or found
+
+
+def read_items(X: Any, name: str) -> list[Any]:
+    """The samples of any sequence, by position."""
+    is_scalar = isinstance(X, np.ndarray) and X.ndim == 0
+    if is_scalar or isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+        raise TypeError(f"{name} must be a sequence of samples, not a {type(X).__name__}.")
+    items = list(X)
+    for position, item in enumerate(items):
+        # A gap in a pandas column of objects is NaN or NA.
+        is_gap = isinstance(item, float) and np.isnan(item)
+        if item is None or is_gap or type(item).__name__ == "NAType":
+            raise ValueError(f"{name} has a missing value ({item}) as item {position}.")
+    return items
+
+
 def column_name(X: Any, position: int) -> str:
     return repr(X.columns.tolist()[position]) if is_frame(X) else str(position)
+
+
+def holds_objects(X: Any) -> bool:
+    return isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.kind == "O"
 
 
 def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:

@@ -82,6 +82,9 @@ def test_a_forked_child_predicts_the_same():
     "call",
     [
         "csim.pairwise(np.tile(X, 20), None, csim.Minkowski(1.5))",
+        "csim.pairwise(np.tile(X, (3, 2)), None, 'tangent')",
+        "csim.nearest(X, X, csim.EMD(grid=(10, 20)), 4000)",
+        "csim.pairwise(np.tile(X, 2).reshape(2, -1), None, csim.EMD(grid=(800, 1000), ground='manhattan'))",
         "csim.PegasosClassifier(max_iter=10**6, tol=None).fit(X, np.arange(len(X)) % 50)",
         "csim.LandmarkClassifier(alpha=0.1, max_iter=10**6, tol=None).fit(X, X[:, 0] > 0.5)",
     ],
@@ -116,6 +119,9 @@ def test_a_cpu_without_avx(tmp_path):
         X = np.random.default_rng(0).random((30, 20))
         model = csim.LandmarkClassifier(transfer=csim.Exponential(), alpha=0.1, random_state=0)
         values = [csim.pairwise(X, None, measure) for measure, _ in FORMULAS]
+        others = csim.TangentDistance((4, 5)), csim.EMD(grid=(4, 5)), csim.EMD(layout="points")
+        values += [csim.pairwise(list(X), None, measure) for measure in others]
+        values.append(csim.pairwise(X, None, csim.EMD(grid=(4, 5), ground="manhattan")))
         values.append(model.fit(X, X[:, 0] > 0.5).decision_function(X))
         np.save({!r}, np.concatenate(values, axis=None))
         print(csim._core.available_levels())

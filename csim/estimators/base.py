@@ -12,6 +12,7 @@ from csim.estimators.contract import check_feature_names, check_n_features, requ
 from csim.parameters import check_count, check_dtype, is_word, make_generator
 from csim.placement import Landmarks, Placement
 from csim.runtime import Work
+from csim.similarities.emd import EMD
 from csim.similarities.measure import Samples
 from csim.similarities.names import as_measure
 from csim.similarities.numeric import ChiSquared
@@ -21,13 +22,10 @@ from csim.tables import check_same_columns, is_frame, natural_dtype
 _USUAL_PAIRS = 256
 
 
-class LandmarkModel(BaseEstimator):
+class MeasureModel(BaseEstimator):
     similarity: Any
-    n_landmarks: Any
-    landmarks: Any
     dtype: Any
     n_jobs: int | None
-    random_state: Any
     verbose: bool
 
     def set_params(self, **params: Any) -> Self:
@@ -42,7 +40,7 @@ class LandmarkModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         measure = self.similarity
         tags.input_tags.pairwise = isinstance(measure, Precomputed) and bool(measure.square)
-        tags.input_tags.positive_only = isinstance(measure, ChiSquared) or is_word(
+        tags.input_tags.positive_only = isinstance(measure, ChiSquared | EMD) or is_word(
             measure, "chi_squared", "chisquared"
         )
         return tags
@@ -64,28 +62,12 @@ class LandmarkModel(BaseEstimator):
             self.n_features_in_ = width
         return samples
 
-    def _placement(
-        self, samples: Samples, labels: Array | None = None, weights: Array | None = None
-    ) -> Placement:
-        n_samples = self.similarity_._count(samples)
-        return Placement(
-            measure=self.similarity_,
-            samples=samples,
-            columns=getattr(self, "feature_names_in_", None),
-            dtype=self._dtype,
-            labels=labels,
-            usable=np.ones(n_samples, bool) if weights is None else weights > 0,
-            random=make_generator(self.random_state),
-            work=self._work,
-        )
-
     def _keep(self, landmarks: Landmarks) -> Landmarks:
         self.landmarks_ = landmarks.samples
         self.landmark_indices_ = landmarks.indices
         return landmarks
 
-    def _compare(self, X: Any) -> Blocks:
-        """New samples against the landmarks."""
+    def _read_new(self, X: Any) -> Samples:
         check_is_fitted(self)
         measure = self.similarity_
         if isinstance(measure, Precomputed):
@@ -95,7 +77,7 @@ class LandmarkModel(BaseEstimator):
             samples = measure._read(X, self._dtype, "X", self._work)
             if (width := measure._width(samples)) is not None:
                 check_n_features(self, width)
-        return measure._compare(samples, self.landmarks_, self._dtype, self._work)
+        return samples
 
     def _read_precomputed(self, X: Any) -> Array:
         names = getattr(self, "feature_names_in_", None)
@@ -113,6 +95,32 @@ class LandmarkModel(BaseEstimator):
         elif names is not None and is_frame(X):
             check_same_columns(names[self.landmarks_], X, "X", "the landmarks")
         return values
+
+
+class LandmarkModel(MeasureModel):
+    n_landmarks: Any
+    landmarks: Any
+    random_state: Any
+
+    def _placement(
+        self, samples: Samples, labels: Array | None = None, weights: Array | None = None
+    ) -> Placement:
+        n_samples = self.similarity_._count(samples)
+        return Placement(
+            measure=self.similarity_,
+            samples=samples,
+            columns=getattr(self, "feature_names_in_", None),
+            dtype=self._dtype,
+            labels=labels,
+            usable=np.ones(n_samples, bool) if weights is None else weights > 0,
+            random=make_generator(self.random_state),
+            work=self._work,
+        )
+
+    def _compare(self, X: Any) -> Blocks:
+        """New samples against the landmarks."""
+        samples = self._read_new(X)
+        return self.similarity_._compare(samples, self.landmarks_, self._dtype, self._work)
 
 
 class PairModel(LandmarkModel):

@@ -1,5 +1,6 @@
 """The base of the measures on rows of numbers."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -25,7 +26,10 @@ class DenseMeasure(Measure):
         return read_matrix(X, dtype, name, work)
 
     def _width(self, samples: Array) -> int:
-        return int(samples.shape[1])
+        return math.prod(samples.shape[1:])
+
+    def _flat(self, samples: Array) -> Array:
+        return samples.reshape(len(samples), self._width(samples))
 
     def _pair_cost(self, samples: Array) -> float:
         return 0.3 + 0.005 * self._width(samples) * samples.itemsize
@@ -47,7 +51,7 @@ class DenseMeasure(Measure):
     def _blocks(self, samples: Array, prepared: "_core._Landmarks", n_landmarks: int) -> Blocks:
         cost = self._pair_cost(samples) * n_landmarks
         return Blocks(
-            lambda rows: prepared.against(samples[rows]),
+            lambda rows: prepared.against(self._flat(samples)[rows]),
             len(samples),
             n_landmarks,
             samples.dtype,

@@ -1,6 +1,6 @@
 """A measure written in Python."""
 
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows, row_numbers
 from csim.parameters import check_flag, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
-from csim.tables import is_frame
+from csim.tables import is_frame, read_items
 
 # Few enough pairs that a progress bar keeps moving.
 _CHUNK_PAIRS = 2**12
@@ -61,16 +61,7 @@ class Function(Measure):
             X = np.asarray(X)
             if X.ndim > 1 or (X.ndim == 1 and X.dtype.kind != "O"):
                 return X
-        is_scalar = isinstance(X, np.ndarray) and X.ndim == 0
-        if is_scalar or isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
-            raise TypeError(f"{name} must be a sequence of samples, not a {type(X).__name__}.")
-        items = list(X)
-        for position, item in enumerate(items):
-            # A gap in a pandas column of objects is NaN or NA.
-            is_gap = isinstance(item, float) and np.isnan(item)
-            if item is None or is_gap or type(item).__name__ == "NAType":
-                raise ValueError(f"{name} has a missing value ({item}) as item {position}.")
-        return items
+        return read_items(X, name)
 
     def _count(self, samples: Samples) -> int:
         return int(samples.shape[0]) if issparse(samples) else len(samples)

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -41,6 +41,12 @@ class Measure(BaseEstimator, ABC):
     @abstractmethod
     def _pair_cost(self, samples: Samples) -> float:
         """Rough nanoseconds for one value."""
+
+    def _compare_in_parts(
+        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Iterator[Blocks]:
+        """The same in runs of columns, for a measure whose prepared landmarks take much memory."""
+        yield self._compare(samples, landmarks, dtype, work)
 
     def _learn(self, samples: Samples, work: Work) -> None:
         """Sets the fitted attributes."""

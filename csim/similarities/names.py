@@ -5,13 +5,16 @@ from typing import Any
 
 from csim.parameters import refuse
 from csim.similarities import numeric
+from csim.similarities.emd import EMD
 from csim.similarities.measure import Measure
+from csim.similarities.tangent import TangentDistance
 
 _BY_NAME: dict[str, Callable[[], Measure]] = {
     "auto": lambda: numeric.Euclidean(feature_scale="standardize"),
     "chebyshev": numeric.Chebyshev,
     "chi_squared": numeric.ChiSquared,
     "cityblock": numeric.Manhattan,
+    "emd": EMD,
     "euclidean": numeric.Euclidean,
     "gaussian": numeric.Gaussian,
     "histogram_intersection": numeric.HistogramIntersection,
@@ -23,11 +26,13 @@ _BY_NAME: dict[str, Callable[[], Measure]] = {
     "rbf": numeric.Gaussian,
     "sigmoid": numeric.Sigmoid,
     "squared_euclidean": numeric.SquaredEuclidean,
+    "tangent_distance": TangentDistance,
     "tanimoto": numeric.Tanimoto,
 }
 # A class's name in lower case serves too.
 _SPELLINGS = {name.replace("_", ""): name for name in _BY_NAME} | {
-    "sqeuclidean": "squared_euclidean"
+    "sqeuclidean": "squared_euclidean",
+    "tangent": "tangent_distance",
 }
 
 _AMBIGUOUS = {

@@ -100,6 +100,7 @@ auto without_gil(const Work& work) {
 void bind_runtime(py::module_& module);
 void bind_blocks(py::module_& module);
 void bind_measures(py::module_& module);
+void bind_transport(py::module_& module);
 void bind_consumers(py::module_& module);
 void bind_solvers(py::module_& module);
 

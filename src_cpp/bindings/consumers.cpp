@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "consumers/nearest.hpp"
 #include "consumers/select.hpp"
 #include "consumers/store.hpp"
 #include "levels/dispatch.hpp"
@@ -54,6 +55,22 @@ void exclude(Selector& selector, const py::array& samples) {
   for (Index i = 0; i < samples.shape(0); ++i) selector.exclude(indices[i]);
 }
 
+void take_nearest(Nearest& nearest, const Handle& part, Index first_row, Index first_col,
+                  Run& run) {
+  with_precision(part, [&](const auto& typed) {
+    require(first_row >= 0 && first_row + typed->layout().rows <= nearest.rows(),
+            "a row is out of range");
+    without_gil([&] { nearest.take(*typed, first_row, first_col, run); });
+  });
+}
+
+py::tuple finish_nearest(Nearest& nearest) {
+  py::array_t<double> values({nearest.rows(), nearest.k()});
+  py::array_t<Index> indices({nearest.rows(), nearest.k()});
+  nearest.write(values.mutable_data(), indices.mutable_data());
+  return py::make_tuple(values, indices);
+}
+
 }  // namespace
 
 void bind_consumers(py::module_& module) {
@@ -61,6 +78,13 @@ void bind_consumers(py::module_& module) {
   module.def("all_finite", all_finite);
   module.def("summarize", summarize);
   module.def("sum_moments", sum_moments);
+  py::class_<Nearest>(module, "Nearest")
+      .def(py::init([](Index rows, Index k, bool distances) {
+        require(rows >= 0 && k > 0, "a count is out of range");
+        return Nearest(rows, k, distances);
+      }))
+      .def("take", take_nearest)
+      .def("finish", finish_nearest);
   py::class_<Selector>(module, "Selector")
       .def(py::init([](const py::array& ranks, double sign, bool farthest) {
         const auto* first = data_of<const Index>(ranks, 1);

@@ -24,6 +24,8 @@ struct Layout {
   Index scratch_per_row = 0;
   // Rough nanoseconds for one value, which sizes the tasks.
   double cost = 1;
+  // Fewer rows in a block would waste what the filler does once for them all.
+  Index least_rows = 1;
 };
 
 // A value that is NaN, or too large for its type.
@@ -45,6 +47,17 @@ class Filler {
   virtual void fill(Range rows, Range cols, View<T> out) = 0;
 };
 
+// One thread's workspace for a costly distance that has cheap lower bounds.
+template <class T>
+class Pruner {
+ public:
+  virtual ~Pruner() = default;
+  // Turns to a row, and writes for each column a number that the distance is not below.
+  virtual void bound(Index row, double* bounds) = 0;
+  // In that row. For a distance above `limit`, any value from `limit` up will do.
+  virtual T distance(Index col, double limit) = 0;
+};
+
 class AnyProducer {
  public:
   explicit AnyProducer(Layout layout) : layout_(layout) {}
@@ -61,6 +74,8 @@ class Producer : public AnyProducer {
   using Value = T;
   using AnyProducer::AnyProducer;
   virtual std::unique_ptr<Filler<T>> filler(Run& run) const = 0;
+  // Null unless it has bounds.
+  virtual std::unique_ptr<Pruner<T>> pruner(Run& /*run*/) const { return nullptr; }
 };
 
 template <class T>
@@ -70,8 +85,12 @@ using ProducerPtr = std::shared_ptr<const Producer<T>>;
 template <class T>
 Layout row_stage_layout(const Layout& input, Index cols, double own_cost) {
   const double input_cost = input.cost * static_cast<double>(input.cols);
-  return {input.rows, cols, cols, input.scratch_per_row + input.cols * kBytes<T>,
-          own_cost + input_cost / static_cast<double>(cols)};
+  return {input.rows,
+          cols,
+          cols,
+          input.scratch_per_row + input.cols * kBytes<T>,
+          own_cost + input_cost / static_cast<double>(cols),
+          input.least_rows};
 }
 
 // Fills whole rows of a producer into scratch space.

@@ -65,6 +65,7 @@ class Tiling {
     const auto affordable = static_cast<Index>(kBlockCost / row_cost) + 1;
     height_ = std::min(std::clamp(cached, kRowStep, kMostRows), affordable);
     if (height_ > kRowStep) height_ -= height_ % kRowStep;
+    height_ = std::max(height_, layout.least_rows);
 
     blocks_across_ = ceil_div(layout.cols, width_);
     blocks_ = blocks_across_ * ceil_div(layout.rows, height_);

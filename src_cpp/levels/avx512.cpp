@@ -2,11 +2,12 @@
 #include "levels/prelude.hpp"
 
 #define CSIM_LEVEL avx512
+#define CSIM_LEVEL_NAME "avx512"
 #define CSIM_VECTOR_BYTES 64
 #define CSIM_VECTOR_REGISTERS 32
 CSIM_BEGIN_TARGET("avx2,fma,avx512f,avx512dq,avx512bw,avx512vl")
 #include "levels/kernels.simd.hpp"
 CSIM_END_TARGET
 
-const csim::Level csim::avx512::kLevel{"avx512", kKernels<float>, kKernels<double>};
+const csim::Level csim::avx512::kLevel = kThisLevel;
 #endif

@@ -2,6 +2,7 @@
 #include "levels/prelude.hpp"
 
 #define CSIM_LEVEL baseline
+#define CSIM_LEVEL_NAME "baseline"
 #define CSIM_VECTOR_BYTES 16
 #ifdef __aarch64__
 #define CSIM_VECTOR_REGISTERS 32
@@ -10,4 +11,4 @@
 #endif
 #include "levels/kernels.simd.hpp"
 
-const csim::Level csim::baseline::kLevel{"baseline", kKernels<float>, kKernels<double>};
+const csim::Level csim::baseline::kLevel = kThisLevel;

@@ -9,6 +9,8 @@
 #include "blocks/transfer.hpp"
 #include "consumers/summary.hpp"
 #include "measures/dense.hpp"
+#include "measures/tangent/tangent.hpp"
+#include "measures/transport/emd.hpp"
 #include "solvers/pegasos.hpp"
 
 namespace csim {
@@ -16,6 +18,9 @@ namespace csim {
 template <class T>
 struct Kernels {
   std::shared_ptr<DenseLandmarks<T>> (*prepare_dense)(const DenseSpec&, View<const T>, Run&);
+  std::shared_ptr<DenseLandmarks<T>> (*prepare_tangent)(TangentSpec, View<const T>, Run&);
+  ProducerPtr<T> (*earth_movers)(EmdSpec, const Piles& samples, Selection rows,
+                                 const Piles& landmarks, double cost);
   ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
   ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
   ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre,
@@ -31,6 +36,10 @@ struct Level {
   const char* name;
   Kernels<float> single_precision;
   Kernels<double> double_precision;
+  bool (*is_metric)(View<const double> costs, Run&);
+  TransportPlan (*transport_plan)(View<const double> costs,
+                                  const std::vector<std::int64_t>& supplies,
+                                  const std::vector<std::int64_t>& demands, Run&);
 };
 
 namespace baseline {

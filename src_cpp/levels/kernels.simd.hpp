@@ -6,14 +6,20 @@
 #include "blocks/transfer.simd.hpp"
 #include "consumers/statistics.simd.hpp"
 #include "measures/dense.simd.hpp"
+#include "measures/tangent/tangent.simd.hpp"
+#include "measures/transport/emd.simd.hpp"
 #include "solvers/pegasos.simd.hpp"
 
 namespace csim::CSIM_LEVEL {
 
 template <class T>
 constexpr Kernels<T> kKernels{
-    prepare_dense<T>, make_transferred<T>, make_pair_differences<T>, make_projected<T>,
-    all_finite<T>,    summarize<T>,        sum_moments<T>,           pegasos_steps<T>,
+    prepare_dense<T>,         prepare_tangent<T>, make_earth_movers<T>, make_transferred<T>,
+    make_pair_differences<T>, make_projected<T>,  all_finite<T>,        summarize<T>,
+    sum_moments<T>,           pegasos_steps<T>,
 };
+
+constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>, kKernels<double>, is_metric,
+                           transport_plan};
 
 }  // namespace csim::CSIM_LEVEL

@@ -12,6 +12,7 @@
 #include <limits>
 #include <map>
 #include <memory>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <type_traits>
@@ -24,6 +25,8 @@
 
 #include "blocks/tiling.hpp"
 #include "levels/dispatch.hpp"
+#include "measures/transport/masses.hpp"
+#include "measures/transport/polish.hpp"
 
 #define CSIM_INLINE inline __attribute__((always_inline))
 #define CSIM_NOINLINE __attribute__((noinline))

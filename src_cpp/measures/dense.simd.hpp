@@ -33,29 +33,15 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
   Index features() const override { return panels_.depth(); }
 
   ProducerPtr<T> against(View<const T> samples) const override {
-    return std::make_shared<Comparison>(*this, samples);
+    const Index bytes = samples.cols * kBytes<T>;
+    const Layout layout{samples.rows, count_, kPanelWidth<T>, bytes,
+                        0.3 + 0.005 * static_cast<double>(bytes)};
+    return std::make_shared<Comparison<T, FormulaLandmarks, Worker>>(*this, samples, layout);
   }
 
  private:
   using V = Vec<T>;
   static constexpr bool kExpands = kExpandable<typename Formula::Term, T>;
-
-  class Comparison final : public Producer<T> {
-   public:
-    Comparison(const FormulaLandmarks& landmarks, View<const T> samples)
-        : Producer<T>({samples.rows, landmarks.count_, kPanelWidth<T>, samples.cols * kBytes<T>,
-                       0.3 + 0.005 * static_cast<double>(samples.cols * kBytes<T>)}),
-          landmarks_(landmarks),
-          samples_(samples) {}
-
-    std::unique_ptr<Filler<T>> filler(Run& run) const override {
-      return std::make_unique<Worker>(landmarks_, samples_, run);
-    }
-
-   private:
-    const FormulaLandmarks& landmarks_;
-    View<const T> samples_;
-  };
 
   class Worker final : public Filler<T> {
    public:

@@ -203,4 +203,31 @@ CSIM_INLINE Lane<V> sum_lanes(V v) {
   return sum;
 }
 
+// Each lane swapped with the one kDistance away.
+template <int kDistance, class V, int... kLane>
+CSIM_INLINE V swap_lanes(V v, std::integer_sequence<int, kLane...> /*lanes*/) {
+#ifdef __clang__
+  return __builtin_shufflevector(v, v, (kLane ^ kDistance)...);
+#else
+  return __builtin_shuffle(v, Bits<V>{(kLane ^ kDistance)...});
+#endif
+}
+
+template <class V, int kDistance = kLanes<Lane<V>> / 2>
+CSIM_INLINE Lane<V> least_lane(V v) {
+  if constexpr (kDistance == 0) {
+    return v[0];
+  } else {
+    const V swapped = swap_lanes<kDistance>(v, std::make_integer_sequence<int, kLanes<Lane<V>>>{});
+    return least_lane<V, kDistance / 2>(min(v, swapped));
+  }
+}
+
+template <class V>
+CSIM_INLINE Bits<V> lane_numbers() {
+  Bits<V> numbers{};
+  for (int lane = 0; lane < kLanes<Lane<V>>; ++lane) numbers[lane] = lane;
+  return numbers;
+}
+
 }  // namespace csim::CSIM_LEVEL

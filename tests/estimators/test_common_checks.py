@@ -18,6 +18,8 @@ ESTIMATORS = [
     csim.LandmarkClassifier(csim.Precomputed("similarity"), transfer="identity", alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=[csim.Ramp(1), "sign"], alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=["identity", "sign"], alpha=1e-2, per_class=True),
+    csim.NeighborsClassifier(),
+    csim.NeighborsClassifier(csim.Precomputed("similarity"), n_neighbors=3),
     csim.PegasosClassifier(),
     csim.PegasosClassifier("logistic"),
     csim.PegasosRegressor(),

@@ -1,0 +1,95 @@
+"""The nearest-neighbour baseline."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+
+from csim.blocks import Array
+from csim.comparison import closest
+from csim.estimators.base import MeasureModel
+from csim.estimators.contract import all_or_nothing
+from csim.labels import read_labels, require_two_classes, require_y
+from csim.parameters import check_count
+from csim.placement import Landmarks
+from csim.similarities.precomputed import Precomputed
+
+
+class NeighborsClassifier(ClassifierMixin, MeasureModel):
+    """The commonest label among the closest training samples, under any measure.
+
+    Equally close samples go to the earlier one, and equally common labels to the first in
+    `classes_`.
+
+    Parameters
+    ----------
+    n_neighbors : int
+    similarity, dtype, n_jobs, verbose
+        As in `LandmarkClassifier`.
+
+    Attributes
+    ----------
+    classes_, similarity_
+        As in `LandmarkClassifier`.
+    landmarks_ : all the training samples
+    """
+
+    def __init__(
+        self,
+        similarity: Any = "auto",
+        *,
+        n_neighbors: int = 1,
+        dtype: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.similarity = similarity
+        self.n_neighbors = n_neighbors
+        self.dtype = dtype
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep a copy of the samples, and their labels."""
+        with all_or_nothing(self):
+            require_y(y, self)
+            samples = self._read_training(X)
+            if isinstance(self.similarity_, Precomputed) and not self.similarity_.square:
+                raise ValueError("Neighbours are training samples, so Precomputed must be square.")
+            rows = np.arange(self.similarity_._count(samples))
+            self.classes_, self._labels = np.unique(read_labels(y, len(rows)), return_inverse=True)
+            require_two_classes(self.classes_, self._labels, None)
+            self._keep(Landmarks(self.similarity_._take_landmarks(samples, rows), rows))
+            self._checked_count(self.n_neighbors)
+        return self
+
+    def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Array, Array]:
+        """The measure's values and the training rows of each sample's neighbours, as `nearest`."""
+        samples = self._read_new(X)
+        k = self._checked_count(self.n_neighbors if n_neighbors is None else n_neighbors)
+        measure = self.similarity_
+        parts = measure._compare_in_parts(samples, self.landmarks_, self._dtype, self._work)
+        return closest(parts, (measure._count(samples), k), measure.kind, self._dtype, self._work)
+
+    def predict_proba(self, X: Any) -> Array:
+        """The share of the neighbours that each of `classes_` has."""
+        rows = self.kneighbors(X)[1]
+        shape = (len(rows), len(self.classes_))
+        cells = self._labels[rows] + shape[1] * np.arange(shape[0])[:, None]
+        votes = np.bincount(cells.ravel(), minlength=shape[0] * shape[1]).reshape(shape)
+        shares: Array = votes / rows.shape[1]
+        return shares
+
+    def predict(self, X: Any) -> Array:
+        """The class with the most neighbours."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        labels: Array = self.classes_[winners]
+        return labels
+
+    def _checked_count(self, n_neighbors: Any) -> int:
+        count = check_count("n_neighbors", n_neighbors)
+        if count > len(self._labels):
+            raise ValueError(
+                f"n_neighbors is {count}, but there are only {len(self._labels)} samples."
+            )
+        return count
