@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.svm import SVC
 
 import csim
-from benchmarks.data import Datasets
+from benchmarks.data import Datasets, Split
 from benchmarks.race import judge
 
 
@@ -45,22 +45,29 @@ def optimum(datasets: Datasets) -> Iterator[bool]:
     yield excess <= 0.01
 
 
-def handwriting(datasets: Datasets) -> Iterator[bool]:
-    for name, targets in (("usps", (0.029, 0.031)), ("mnist", (0.011, 0.011))):
-        data = datasets.split(name)
-        print(f"\n{name}, two-sided tangent distance, standard split, float32")
-        models = {
-            "nearest neighbour": csim.NeighborsClassifier("tangent"),
-            "2000 landmarks": csim.LandmarkClassifier("tangent", n_landmarks=2000, random_state=0),
-        }
-        for (label, model), target in zip(models.items(), targets, strict=True):
-            start = time.perf_counter()
-            error = 1 - model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test)
-            print(
-                f"  {label:20}error {error:.2%} in {time.perf_counter() - start:5.1f} s  "
-                + judge(error <= target, f"{target:.1%}")
-            )
-            yield error <= target
+def handwriting(
+    name: str, data: Split, measure: csim.TangentDistance, targets: tuple[float, float]
+) -> Iterator[bool]:
+    print(f"\n{name}, {measure}, standard split, float32")
+    models = {
+        "nearest neighbour": csim.NeighborsClassifier(measure),
+        "2000 landmarks": csim.LandmarkClassifier(measure, n_landmarks=2000, random_state=0),
+    }
+    for (label, model), target in zip(models.items(), targets, strict=True):
+        start = time.perf_counter()
+        error = 1 - model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test)
+        verdict = judge(error <= target, f"{target:.1%}")
+        print(f"  {label:20}error {error:.2%} in {time.perf_counter() - start:5.1f} s  {verdict}")
+        yield error <= target
 
 
-SUITES = (classification, optimum, handwriting)
+def usps(datasets: Datasets) -> Iterator[bool]:
+    for measure in (csim.TangentDistance(), csim.TangentDistance(background=-1)):
+        yield from handwriting("USPS", datasets.split("usps"), measure, (0.029, 0.031))
+
+
+def mnist(datasets: Datasets) -> Iterator[bool]:
+    yield from handwriting("MNIST", datasets.split("mnist"), csim.TangentDistance(), (0.011, 0.011))
+
+
+SUITES = (classification, optimum, usps, mnist)

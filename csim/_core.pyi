@@ -96,6 +96,7 @@ def prepare_tangent(
     height: int,
     width: int,
     smoothing: list[float],
+    background: float | None,
     moves: list[int],
     two_sided: bool,
     centre: _Array,

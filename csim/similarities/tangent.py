@@ -9,7 +9,14 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks
-from csim.parameters import check_choice, check_not_negative, check_shape, is_word, refuse
+from csim.parameters import (
+    check_choice,
+    check_not_negative,
+    check_number,
+    check_shape,
+    is_word,
+    refuse,
+)
 from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
 from csim.similarities.measure import Measure
@@ -38,6 +45,9 @@ class TangentDistance(DenseMeasure):
         With 1, only the landmark is transformed, which is faster and asymmetric.
     transformations : "all" or a list
         Some of "shift_x", "shift_y", "rotate", "scale", "stretch", "shear" and "thicken".
+    background : float or None
+        The value of blank paper, which smoothing then takes to go on beyond the borders. None
+        mirrors the image there. Give it for images that are cropped tight.
     """
 
     kind = "distance"
@@ -48,11 +58,13 @@ class TangentDistance(DenseMeasure):
         sigma: float = 0.75,
         sides: int = 2,
         transformations: Any = "all",
+        background: float | None = None,
     ) -> None:
         self.shape = shape
         self.sigma = sigma
         self.sides = sides
         self.transformations = transformations
+        self.background = background
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]
@@ -65,6 +77,8 @@ class TangentDistance(DenseMeasure):
             raise refuse("sigma", self.sigma, f"at most {_WIDEST_SIGMA} pixels")
         if isinstance(self.sides, bool) or self.sides not in (1, 2):
             raise refuse("sides", self.sides, "1", "2")
+        if self.background is not None:
+            check_number("background", self.background, "None")
         self._moves()
 
     def _moves(self) -> list[int]:
@@ -106,6 +120,7 @@ class TangentDistance(DenseMeasure):
             self.shape_[0],
             self.shape_[1],
             (weights / weights.sum()).tolist(),
+            None if self.background is None else float(self.background),
             self._moves(),
             self.sides == 2,
             _typical(landmarks) if centre is None else centre,

@@ -32,12 +32,14 @@ py::object prepare_dense(const std::string& formula, const std::map<std::string,
 }
 
 py::object prepare_tangent(Index height, Index width, const std::vector<double>& smoothing,
-                           const std::vector<int>& moves, bool two_sided, const py::array& centre,
-                           const py::array& landmarks, Run& run) {
+                           std::optional<double> background, const std::vector<int>& moves,
+                           bool two_sided, const py::array& centre, const py::array& landmarks,
+                           Run& run) {
   require(height > 0 && width > 0 && smoothing.size() % 2 == 1, "a size is wrong");
   require(moves.size() <= TangentSpec::kMoves, "there are too many transformations");
   const auto* typical = vector_of<double>(centre, height * width);
-  TangentSpec spec{height, width, smoothing, {}, two_sided, {typical, typical + height * width}};
+  TangentSpec spec{
+      height, width, smoothing, background, {}, two_sided, {typical, typical + height * width}};
   for (const int move : moves) {
     require(move >= 0 && move < TangentSpec::kMoves, "a transformation is unknown");
     spec.moves.push_back(static_cast<TangentSpec::Move>(move));
@@ -56,7 +58,7 @@ void bind_measures(py::module_& module) {
   bind_dense_landmarks<float>(module, "DenseLandmarks32");
   bind_dense_landmarks<double>(module, "DenseLandmarks64");
   module.def("prepare_dense", prepare_dense);
-  module.def("prepare_tangent", prepare_tangent, py::keep_alive<0, 7>());
+  module.def("prepare_tangent", prepare_tangent, py::keep_alive<0, 8>());
 }
 
 }  // namespace csim::bindings

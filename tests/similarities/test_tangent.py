@@ -51,6 +51,9 @@ class TestAgainstLeastSquares:
         close = images[:9] + noise * random.normal(size=(9, 8, 8))
         self.check(close, images[:9], dtype, sides=sides)
 
+    def test_a_background(self, images, sides, dtype):
+        self.check(images[:4, 1:] - 3, images[4:9, 1:] - 3, dtype, sides=sides, background=-3)
+
     def test_far_from_zero(self, images, sides, dtype):
         self.check(images[:5] + 30_000, images[5:12] + 30_000, dtype, sides=sides)
 

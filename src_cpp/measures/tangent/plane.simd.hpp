@@ -59,9 +59,16 @@ class Plane {
     rank_ = 0;
     const Index width = spec_.width;
     const Index stride = width + 2 * radius_;
-    for (Index row = 0; row < spec_.height + 2 * radius_; ++row) {
-      const T* from = image + rows_[row] * width;
-      for (Index col = 0; col < stride; ++col) framed_[row * stride + col] = from[columns_[col]];
+    if (spec_.background) {
+      std::fill(framed_.begin(), framed_.end(), *spec_.background);
+      for (Index row = 0; row < spec_.height; ++row) {
+        std::copy_n(image + row * width, width, &framed_[(row + radius_) * stride + radius_]);
+      }
+    } else {
+      for (Index row = 0; row < spec_.height + 2 * radius_; ++row) {
+        const T* from = image + rows_[row] * width;
+        for (Index col = 0; col < stride; ++col) framed_[row * stride + col] = from[columns_[col]];
+      }
     }
     convolve(framed_.data(), stride, spec_.height * stride, partly_smooth_.data());
     convolve(partly_smooth_.data(), 1, spec_.height * stride, framed_.data());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "runtime/matrix.hpp"
@@ -16,6 +17,8 @@ struct TangentSpec {
   Index width = 0;
   // An odd number of weights, to smooth each axis with.
   std::vector<double> smoothing;
+  // What smoothing finds beyond the borders. Without it, they are mirrors.
+  std::optional<double> background;
   // No two alike.
   std::vector<Move> moves;
   // If not, only the landmark has a plane.
