@@ -15,9 +15,15 @@ if _find_spec("csim._core") is None:
 
 from csim.comparison import dselect, nearest, pairwise
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
+from csim.estimators.dboost import DBoostClassifier
 from csim.estimators.embeddings import LandmarkEmbedding, PairEmbedding
+from csim.estimators.kernel_regressor import KernelRegressor
 from csim.estimators.neighbors import NeighborsClassifier
+from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
+from csim.estimators.ranker import LandmarkRanker
+from csim.estimators.regressor import LandmarkRegressor
+from csim.ranking import ndcg
 from csim.runtime import __version__, show_config
 from csim.similarities.emd import EMD
 from csim.similarities.function import Function
@@ -46,13 +52,18 @@ __all__ = [
     "Chebyshev",
     "ChiSquared",
     "Cosine",
+    "DBoostClassifier",
     "Euclidean",
     "Exponential",
     "Function",
     "Gaussian",
     "HistogramIntersection",
+    "KernelRegressor",
     "LandmarkClassifier",
     "LandmarkEmbedding",
+    "LandmarkOrdinalRegressor",
+    "LandmarkRanker",
+    "LandmarkRegressor",
     "Laplacian",
     "Linear",
     "Manhattan",
@@ -71,6 +82,7 @@ __all__ = [
     "Tanimoto",
     "__version__",
     "dselect",
+    "ndcg",
     "nearest",
     "pairwise",
     "show_config",

@@ -130,3 +130,41 @@ def is_metric(costs: _Array, run: Run, /) -> bool: ...
 def transport_plan(
     costs: _Array, supplies: list[int], demands: list[int], run: Run, /
 ) -> tuple[float, list[int], list[float]]: ...
+def less_columns(values: Producer, origins: _Array, /) -> Producer: ...
+def less_closest(values: Producer, distances: bool, /) -> Producer: ...
+def differentiate_rows(
+    scores: Producer,
+    offsets: _Array,
+    ranks: bool,
+    targets: _Targets,
+    loss: Loss,
+    smoothing: float,
+    slopes: _Array,
+    curvatures: _Array | None,
+    run: Run,
+    /,
+) -> _Array: ...
+def differentiate_queries(
+    scores: _Array,
+    order: _Array,
+    offsets: _Array,
+    targets: _Targets,
+    slopes: _Array,
+    curvatures: _Array | None,
+    run: Run,
+    /,
+) -> _Array: ...
+def sum_rows(rows: _Array, centre: _Array, factors: _Array, run: Run, /) -> _Array: ...
+
+# Four numbers for each round of each problem: positive, negative, threshold and weight.
+def boost_stumps(
+    similarities: _Array,
+    targets: _Targets,
+    landmark_rows: _Array | None,
+    pairs: _Array,
+    rounds: int,
+    candidates: int,
+    seed: int,
+    run: Run,
+    /,
+) -> _Array: ...

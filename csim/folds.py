@@ -29,19 +29,33 @@ def check_cv_parameter(cv: Any) -> None:
 
 
 def make_folds(
-    cv: Any, X: Any, labels: Array, groups: Any, usable: Array, random: np.random.Generator
+    cv: Any,
+    X: Any,
+    strata: Array | None,
+    groups: Any,
+    usable: Array,
+    random: np.random.Generator,
+    queries: Array | None,
 ) -> list[Fold]:
     """Only the rows of the mask `usable` take part. There may be too few for any fold."""
+    labels = np.zeros(len(usable), np.int64) if strata is None else strata
     if groups is not None:
         groups = np.asarray(groups)
         check_length("groups", groups, len(labels))
     if is_word(cv, "auto"):
-        return _automatic_folds(labels, groups, np.flatnonzero(usable), random)
-    if groups is not None and (cv is None or isinstance(cv, Integral)):
-        cv = GroupKFold(_FOLDS if cv is None else cv)
-    rows = np.arange(len(labels))
-    splits = check_cv(cv, labels, classifier=True).split(X, labels, groups)
-    folds = [(rows[train][usable[train]], rows[test][usable[test]]) for train, test in splits]
+        folds = _automatic_folds(labels, groups, np.flatnonzero(usable), random)
+    else:
+        if groups is not None and (cv is None or isinstance(cv, Integral)):
+            cv = GroupKFold(_FOLDS if cv is None else cv)
+        rows = np.arange(len(labels))
+        splits = check_cv(cv, labels, classifier=strata is not None).split(X, labels, groups)
+        folds = [(rows[train][usable[train]], rows[test][usable[test]]) for train, test in splits]
+    if queries is not None and any(
+        np.isin(queries[test], queries[train]).any() for train, test in folds
+    ):
+        raise ValueError(
+            "cv or groups splits a query. Use a splitter of groups, such as GroupKFold."
+        )
     return [(train, test) for train, test in folds if len(train) and len(test)]
 
 

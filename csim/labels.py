@@ -27,7 +27,8 @@ def check_length(name: str, values: Array, n_samples: int) -> None:
         )
 
 
-def read_labels(y: Any, n_samples: int) -> Array:
+def read_column(y: Any, n_samples: int) -> Array:
+    """One value for each sample, with no gaps."""
     if hasattr(y, "isna") and np.any(y.isna()):
         raise ValueError(f"y has a missing label (NaN) in row {np.argmax(np.ravel(y.isna()))}.")
     labels: Array = column_or_1d(y, warn=True)
@@ -37,8 +38,25 @@ def read_labels(y: Any, n_samples: int) -> Array:
         if (gaps := gaps | np.equal(labels, np.array(None))).any():
             row = np.argmax(gaps)
             raise ValueError(f"y has {labels[row]} in row {row}: NaN or infinity is no label.")
+    return labels
+
+
+def read_labels(y: Any, n_samples: int) -> Array:
+    labels = read_column(y, n_samples)
     check_classification_targets(labels)
     return labels
+
+
+def read_classes(
+    y: Any, sample_weight: Any, class_weight: Any, n_samples: int
+) -> tuple[Array, Array, Array | None]:
+    """The classes, each sample's position among them, and its weight."""
+    classes, labels = np.unique(read_labels(y, n_samples), return_inverse=True)
+    weights = weigh_classes(
+        class_weight, classes, labels, read_sample_weight(sample_weight, n_samples)
+    )
+    require_two_classes(classes, labels, weights)
+    return classes, labels, weights
 
 
 def read_values(y: Any, n_samples: int) -> Array:

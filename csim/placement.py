@@ -57,10 +57,8 @@ class Placement:
             return Landmarks(np.unique(own), np.unique(own))
         return Landmarks(own, None)
 
-    def drawn_pairs(
-        self, landmarks: Any, n_landmarks: Any, mask: Any, n_pairs: int, positives: Array
-    ) -> tuple[Landmarks, Array]:
-        """`n_pairs` for each positive class in turn, as positions among the landmarks."""
+    def pool(self, landmarks: Any, n_landmarks: Any, mask: Any, n_pairs: int) -> Landmarks:
+        """Training samples of every class, to draw pairs from."""
         if not isinstance(landmarks, str) or not self._columns_are_samples:
             raise ValueError(
                 "Pairs are drawn by class, and these landmarks have no labels. Pass "
@@ -75,9 +73,17 @@ class Placement:
                     "n_landmarks", n_landmarks, f"at least {n_classes}, one for each class"
                 )
         pool = self._draw(landmarks, n_landmarks, mask, max(2 * n_pairs, n_classes), balanced=True)
-        labels = self.labels[pool.indices]
-        if len(np.unique(labels)) < n_classes:
+        if len(np.unique(self.labels[pool.indices])) < n_classes:
             raise ValueError("landmark_mask must include a sample of every class, to form pairs.")
+        return pool
+
+    def drawn_pairs(
+        self, landmarks: Any, n_landmarks: Any, mask: Any, n_pairs: int, positives: Array
+    ) -> tuple[Landmarks, Array]:
+        """`n_pairs` for each positive class in turn, as positions among the landmarks."""
+        pool = self.pool(landmarks, n_landmarks, mask, n_pairs)
+        assert self.labels is not None
+        labels = self.labels[pool.indices]
         pairs = np.vstack([draw_pairs(labels, each, n_pairs, self.random) for each in positives])
         used, positions = np.unique(pairs, return_inverse=True)
         assert pool.indices is not None

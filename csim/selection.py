@@ -18,8 +18,6 @@ from csim.runtime import Work
 from csim.scoring import Judge
 from csim.transfer import Family, FittedTransfer, fit_transfer, needs_summary
 
-_AUTOMATIC_ALPHAS = np.array([1, 1e-1, 1e-2, 1e-3, 1e-4])
-
 
 @dataclass(frozen=True)
 class Design:
@@ -72,7 +70,13 @@ class Search:
         return len(self.transfers) * len(self._alphas(trainer)) > 1
 
     def candidates(
-        self, values: Blocks, sign: float, design: Design, trainer: Trainer, work: Work
+        self,
+        values: Blocks,
+        sign: float,
+        design: Design,
+        targets: Targets,
+        trainer: Trainer,
+        work: Work,
     ) -> list[Candidates]:
         summary = values.summarize(work) if any(map(needs_summary, self.transfers)) else None
         candidates = []
@@ -81,7 +85,7 @@ class Search:
             alphas = self._alphas(trainer)
             if self.alphas is None:
                 features = design.embedding.embed(values, fitted, work)
-                alphas = alphas * trainer.alpha_unit(features, work)
+                alphas = alphas * trainer.alpha_unit(features, targets, work)
             candidates.append(Candidates(transfer, fitted, alphas))
         return candidates
 
@@ -92,7 +96,7 @@ class Search:
         return Choice(chosen.transfer, chosen.fitted, float(chosen.alphas[position]))
 
     def _alphas(self, trainer: Trainer) -> Array:
-        alphas = _AUTOMATIC_ALPHAS if self.alphas is None else self.alphas
+        alphas = trainer.alpha_shares() if self.alphas is None else self.alphas
         # The perceptron has no penalty.
         return alphas[:1] if trainer.objective.loss == "perceptron" else alphas
 
@@ -186,6 +190,7 @@ class Validator:
         training, held_out = self.targets.take_rows(train), self.targets.take_rows(test)
         shape = (len(candidate.alphas), len(self.targets.outputs))
         scores, losses = np.full((len(test), *shape), NEVER), np.zeros(shape)
+        thresholds: list[Array | None] = [None] * shape[0]
         for design, embedding in zip(self.designs, self._embeddings(kept), strict=True):
             if embedding is None:
                 continue
@@ -198,13 +203,20 @@ class Validator:
             planes = trainer.train(features.take_rows(train), targets, alphas, work).planes
             found = planes.scores(features.take_rows(test)).store(work)
             scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)
-            loss = self.trainer.objective.native_loss
-            sums = held_out.take_problems(problems).sum_losses(Blocks.of(found), loss, work)
-            means = np.where(learnable(targets), sums, 0) / held_out.total_weight
+            offsets = np.zeros((len(problems), 1))
+            if planes.thresholds is not None:
+                offsets, thresholds = -planes.thresholds, list(planes.thresholds)
+            tested = held_out.take_problems(problems)
+            sums = tested.differentiate(
+                Blocks.of(found), offsets, trainer.objective, 1.0, work
+            ).sums
+            means = np.where(learnable(targets), sums[:, 1], 0) / held_out.total_weight
             losses[:, design.problems] = means.reshape(shape[0], -1)
         by_alpha = scores.transpose(1, 0, 2)
         return (
-            np.array([self.judge.overall(each, held_out) for each in by_alpha]),
-            np.array([self.judge.by_problem(each, held_out) for each in by_alpha]),
+            np.array(
+                [self.judge.overall(*each, test) for each in zip(by_alpha, thresholds, strict=True)]
+            ),
+            np.array([self.judge.by_problem(each, test) for each in by_alpha]),
             losses,
         )

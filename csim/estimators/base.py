@@ -67,6 +67,15 @@ class MeasureModel(BaseEstimator):
         self.landmark_indices_ = landmarks.indices
         return landmarks
 
+    def _keep_only(self, positions: Array) -> None:
+        indices = None if self.landmark_indices_ is None else self.landmark_indices_[positions]
+        if isinstance(self.similarity_, Precomputed):
+            self._keep(Landmarks(indices, indices))
+        else:
+            self._keep(
+                Landmarks(self.similarity_._take_landmarks(self.landmarks_, positions), indices)
+            )
+
     def _read_new(self, X: Any) -> Samples:
         check_is_fitted(self)
         measure = self.similarity_
@@ -126,11 +135,23 @@ class LandmarkModel(MeasureModel):
 class PairModel(LandmarkModel):
     n_pairs: Any
     pairs: Any
+    pairs_: Array
+
+    @property
+    def _pair_count(self) -> int:
+        auto = is_word(self.n_pairs, "auto")
+        return _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
+
+    def _drop_unused_pairs(self, used: Array) -> None:
+        """Keeps the landmarks of the pairs in this mask. Other pairs become the first one, twice."""
+        kept, positions = np.unique(self.pairs_[used], return_inverse=True)
+        self._keep_only(kept if len(kept) else np.zeros(1, np.int64))
+        self.pairs_ = np.zeros_like(self.pairs_)
+        self.pairs_[used] = positions.reshape(-1, 2)
 
     def _place_pairs(self, placement: Placement, positives: Array, mask: Any) -> Landmarks:
         """Sets `pairs_`: the user's own, or a run of drawn ones for each positive class."""
-        auto = is_word(self.n_pairs, "auto")
-        count = _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
+        count = self._pair_count
         if self.pairs is None:
             landmarks, self.pairs_ = placement.drawn_pairs(
                 self.landmarks, self.n_landmarks, mask, count, positives

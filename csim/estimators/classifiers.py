@@ -1,21 +1,69 @@
 """The classifiers on Ψ and on Φ."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
 
 from csim.blocks import Array
-from csim.embedding import Pairs, Singles
+from csim.embedding import Pairs
 from csim.estimators.base import PairModel
-from csim.estimators.embeddings import LandmarkEmbedding
-from csim.estimators.tuned import TunedClassifier
+from csim.estimators.contract import all_or_nothing, keep_parameters
+from csim.estimators.tuned import Task, TunedModel
+from csim.labels import read_classes, require_y
+from csim.linear.problem import CLASSIFICATION_LOSSES, Targets
 from csim.parameters import check_flag
 from csim.placement import Landmarks, Placement
+from csim.scoring import ClassJudge, ScoreClassifier, read_scoring
 from csim.selection import Choice, Design
-from csim.transfer import FOR_PAIRS, FOR_SINGLES
+from csim.transfer import FOR_PAIRS
 
 
-class LandmarkClassifier(TunedClassifier):
+class _Classifier(ScoreClassifier, TunedModel):
+    _losses = CLASSIFICATION_LOSSES
+    class_weight: Any
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        groups: Any = None,
+        landmark_mask: Any = None,
+    ) -> Self:
+        """Choose landmarks, validate the open choices, and train on all the samples.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : a label for each sample
+        sample_weight : array or None
+            A sample of weight 0 is neither a landmark nor trained on.
+        groups : array or None
+            Samples of one group stay on one side of each validation split.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+        """
+        with all_or_nothing(self):
+            require_y(y, self)
+            samples = self._read_training(X)
+            n_samples = self.similarity_._count(samples)
+            self.classes_, labels, weights = read_classes(
+                y, sample_weight, self.class_weight, n_samples
+            )
+            targets = Targets.one_against_rest(labels, len(self.classes_), weights)
+            scorer = read_scoring(self.scoring)
+            judge = ClassJudge(scorer, self.classes_, labels, weights, self._loss, self._per_class)
+            self._fit(X, samples, Task(targets, judge, labels, groups), landmark_mask)
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """A score for each class against the rest; with two classes, that of `classes_[1]`."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+
+class LandmarkClassifier(_Classifier):
     """A linear classifier on each sample's similarities to a few landmarks.
 
     With more than two classes, each is learned against the rest.
@@ -28,22 +76,28 @@ class LandmarkClassifier(TunedClassifier):
         More than there are samples means all. It doesn't apply to your own landmarks.
     landmarks : "random", "dselect", "farthest" or samples
         How training samples are chosen (see `dselect`), or your own landmarks.
+    n_nonzero : int or None
+        Keep at most this many of those landmarks, chosen greedily.
     transfer : "auto", "identity", "log", Exponential, callable or a list of those
         Reshapes the similarities. A callable takes and gives an array. Among several, validation
         chooses.
     loss : "auto", "hinge", "squared_hinge", "logistic", "perceptron" or "squared"
         "logistic" gives `predict_proba`.
-    penalty : "l2"
+    penalty : "l2" or "l1"
+        "l1" keeps only the landmarks that end with a weight.
     alpha : float, "auto" or a list of floats
-        The penalty is alpha / 2 · ‖w‖², beside the weighted mean of the losses.
+        The penalty is alpha / 2 · ‖w‖², or alpha · ‖w‖₁, beside the weighted mean of the losses.
     radius : float or None
         A bound on ‖w‖.
     fit_intercept : bool
-    solver : "auto" or "pegasos"
+    solver : "auto", "pegasos" or "exact"
     whiten : bool or "auto"
         Whether to train on whitened features. `alpha` and `radius` then apply to their weights.
-    max_iter, tol
-        As in `PegasosClassifier`.
+    max_iter : int
+        The most epochs or iterations. Reaching it gives a `ConvergenceWarning`.
+    tol : float, "auto" or None
+        The share of the objective that may be left to gain. "auto" is 0.03 for Pegasos and 1e-6
+        for the exact solver.
     cv : "auto", int, splitter or list of splits
         The folds that validate the transfer and alpha.
     scoring : str, scorer or None
@@ -66,11 +120,9 @@ class LandmarkClassifier(TunedClassifier):
     landmark_indices_ : their training rows, ascending; None for your own landmarks
     embedding_ : LandmarkEmbedding
     coef_, intercept_ : the scores are `embedding_.transform(X) @ coef_.T + intercept_`
-    n_iter_ : the epochs of the final training
+    n_iter_ : the epochs or iterations of the final training
     cv_results_ : dict, as in GridSearchCV; None if nothing was validated
     """
-
-    _family = FOR_SINGLES
 
     def __init__(
         self,
@@ -78,6 +130,7 @@ class LandmarkClassifier(TunedClassifier):
         *,
         n_landmarks: int | str = "auto",
         landmarks: Any = "random",
+        n_nonzero: int | None = None,
         transfer: Any = "auto",
         loss: str = "auto",
         penalty: str = "l2",
@@ -87,7 +140,7 @@ class LandmarkClassifier(TunedClassifier):
         solver: str = "auto",
         whiten: bool | str = "auto",
         max_iter: int = 5000,
-        tol: float | None = 0.03,
+        tol: float | str | None = "auto",
         cv: Any = "auto",
         scoring: Any = None,
         class_weight: Any = None,
@@ -96,40 +149,10 @@ class LandmarkClassifier(TunedClassifier):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.similarity = similarity
-        self.n_landmarks = n_landmarks
-        self.landmarks = landmarks
-        self.transfer = transfer
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.radius = radius
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.whiten = whiten
-        self.max_iter = max_iter
-        self.tol = tol
-        self.cv = cv
-        self.scoring = scoring
-        self.class_weight = class_weight
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
-
-    def _place(
-        self, placement: Placement, positives: Array, mask: Any
-    ) -> tuple[Landmarks, list[Design]]:
-        landmarks = self._keep(placement.singles(self.landmarks, self.n_landmarks, mask))
-        embedding = Singles(self.similarity_._count(landmarks.samples))
-        return landmarks, [Design(embedding, np.arange(len(positives)))]
-
-    def _publish(self, choices: list[Choice]) -> None:
-        self.transfer_, self.alpha_ = choices[0].transfer, choices[0].alpha
-        self.embedding_ = LandmarkEmbedding._of(self, choices[0].fitted)
+        keep_parameters(locals())
 
 
-class PairClassifier(TunedClassifier, PairModel):
+class PairClassifier(_Classifier, PairModel):
     """A linear classifier on transfer(K(x, positive) − K(x, negative)), for pairs of landmarks.
 
     With one transfer it is LEARN-DISSIM. With several it is FTUNE, which keeps the one with the
@@ -167,6 +190,7 @@ class PairClassifier(TunedClassifier, PairModel):
     """
 
     _family = FOR_PAIRS
+    per_class: bool
 
     def __init__(
         self,
@@ -186,7 +210,7 @@ class PairClassifier(TunedClassifier, PairModel):
         solver: str = "auto",
         whiten: bool | str = "auto",
         max_iter: int = 5000,
-        tol: float | None = 0.03,
+        tol: float | str | None = "auto",
         cv: Any = "auto",
         scoring: Any = None,
         class_weight: Any = None,
@@ -195,29 +219,7 @@ class PairClassifier(TunedClassifier, PairModel):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.similarity = similarity
-        self.n_pairs = n_pairs
-        self.n_landmarks = n_landmarks
-        self.landmarks = landmarks
-        self.pairs = pairs
-        self.transfer = transfer
-        self.per_class = per_class
-        self.loss = loss
-        self.penalty = penalty
-        self.alpha = alpha
-        self.radius = radius
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.whiten = whiten
-        self.max_iter = max_iter
-        self.tol = tol
-        self.cv = cv
-        self.scoring = scoring
-        self.class_weight = class_weight
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(locals())
 
     @property
     def _per_class(self) -> bool:
@@ -239,6 +241,17 @@ class PairClassifier(TunedClassifier, PairModel):
         else:
             return landmarks, [Design(Pairs(self.pairs_), problems)]
         return landmarks, [Design(Pairs(run), problems[[each]]) for each, run in enumerate(runs)]
+
+    def _drop_unused_landmarks(self) -> None:
+        runs = 1 if self.pairs is not None else len(self.coef_)
+        self._drop_unused_pairs(
+            self.coef_.reshape(-1, runs, self.coef_.shape[1]).any(axis=0).ravel()
+        )
+        pairs = np.split(self.pairs_, runs)
+        self._parts = [
+            replace(part, embedding=Pairs(pairs[number % runs]))
+            for number, part in enumerate(self._parts)
+        ]
 
     def _publish(self, choices: list[Choice]) -> None:
         transfers = [choice.transfer for choice in choices]

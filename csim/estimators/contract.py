@@ -9,6 +9,13 @@ from sklearn.utils.validation import validate_data
 from csim.tables import check_same_columns
 
 
+def keep_parameters(arguments: dict[str, Any]) -> None:
+    """Stores a constructor's `locals()` unchanged, each under its own name."""
+    vars(arguments["self"]).update(
+        {name: value for name, value in arguments.items() if name != "self"}
+    )
+
+
 @contextmanager
 def all_or_nothing(model: object, forget: bool = True) -> Iterator[None]:
     """A fit that fails or is interrupted leaves the model as it was.

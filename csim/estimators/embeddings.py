@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from csim.blocks import Array, Blocks
 from csim.embedding import Embedding, Pairs, Singles
 from csim.estimators.base import LandmarkModel, PairModel
-from csim.estimators.contract import all_or_nothing
+from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.labels import read_labels, require_two_classes, require_y
 from csim.linear.problem import Targets
 from csim.linear.whitening import Whitening, fit_whitening
@@ -115,15 +115,7 @@ class LandmarkEmbedding(_Transformer):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.similarity = similarity
-        self.n_landmarks = n_landmarks
-        self.landmarks = landmarks
-        self.transfer = transfer
-        self.whiten = whiten
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(locals())
 
     def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
         placement = self._placement(samples)
@@ -180,17 +172,7 @@ class PairEmbedding(_Transformer, PairModel):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.similarity = similarity
-        self.n_pairs = n_pairs
-        self.n_landmarks = n_landmarks
-        self.landmarks = landmarks
-        self.pairs = pairs
-        self.transfer = transfer
-        self.whiten = whiten
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin
 from csim.blocks import Array
 from csim.comparison import closest
 from csim.estimators.base import MeasureModel
-from csim.estimators.contract import all_or_nothing
+from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.labels import read_labels, require_two_classes, require_y
 from csim.parameters import check_count
 from csim.placement import Landmarks
@@ -34,6 +34,8 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
     landmarks_ : all the training samples
     """
 
+    n_neighbors: int
+
     def __init__(
         self,
         similarity: Any = "auto",
@@ -43,11 +45,7 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         n_jobs: int | None = None,
         verbose: bool = False,
     ) -> None:
-        self.similarity = similarity
-        self.n_neighbors = n_neighbors
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.verbose = verbose
+        keep_parameters(locals())
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a copy of the samples, and their labels."""

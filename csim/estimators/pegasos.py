@@ -14,6 +14,7 @@ from csim.estimators.contract import (
     all_or_nothing,
     check_feature_names,
     check_n_features,
+    keep_parameters,
     require_samples,
 )
 from csim.labels import (
@@ -96,7 +97,7 @@ class _PegasosModel(BaseEstimator):
         self._seed = int(random.integers(2**63))
         self.n_iter_ = self._solver.epochs
         if not converged:
-            stopping.warn()
+            stopping.warn(depth=2)
         return self._solver.hyperplanes()
 
     def _one_more_epoch(self, features: Array, targets: Targets) -> Hyperplanes:
@@ -152,6 +153,7 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
     """
 
     _losses = CLASSIFICATION_LOSSES
+    class_weight: Any
 
     def __init__(
         self,
@@ -168,17 +170,7 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.loss = loss
-        self.alpha = alpha
-        self.radius = radius
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-        self.class_weight = class_weight
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from the start."""
@@ -236,9 +228,9 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
 
     Parameters
     ----------
-    loss : "squared" or "epsilon_insensitive"
-        ½ (y − p)², or max(0, |y − p| − epsilon).
+    loss : "squared", "epsilon_insensitive" or "huber"
     epsilon : float
+        The error up to which the loss is zero, or for "huber" quadratic.
 
     The other parameters are those of `PegasosClassifier`.
 
@@ -265,17 +257,7 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         random_state: Any = None,
         verbose: bool = False,
     ) -> None:
-        self.loss = loss
-        self.epsilon = epsilon
-        self.alpha = alpha
-        self.radius = radius
-        self.fit_intercept = fit_intercept
-        self.max_iter = max_iter
-        self.tol = tol
-        self.dtype = dtype
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.verbose = verbose
+        keep_parameters(locals())
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -304,20 +286,14 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         return values.reshape(len(values), *self._output_shape)
 
     def _targets(self, y: Any, sample_weight: Any, n_samples: int) -> Targets:
-        """Around the first targets' mean, so that float32 scores keep a large y's variation."""
         values = read_values(y, n_samples)
         weights = read_sample_weight(sample_weight, n_samples)
-        columns = values.reshape(n_samples, -1)
         if not self._is_fitted:
             self._output_shape = values.shape[1:]
-            mean = np.average(columns, axis=0, weights=weights)
-            self._offset = mean if self.fit_intercept else np.zeros_like(mean)
-        if columns.shape[1] != len(self._offset):
-            raise ValueError(
-                f"y has {columns.shape[1]} outputs, but had {len(self._offset)} before."
-            )
-        shifted = np.ascontiguousarray(columns - self._offset)
-        return Targets(shifted, False, weights, np.arange(columns.shape[1], dtype=np.int64))
+            self._offset = Targets.offset_of(values, weights, bool(self.fit_intercept))
+        if (found := values[0].size) != len(self._offset):
+            raise ValueError(f"y has {found} outputs, but had {len(self._offset)} before.")
+        return Targets.of_values(values, weights, self._offset)
 
     def _keep(self, planes: Hyperplanes) -> None:
         intercept = planes.intercept + self._offset

@@ -1,36 +1,47 @@
-"""The steps of a classifier on landmarks: compare, validate the open choices, and train."""
+"""The steps of every linear model on landmarks: compare, validate the open choices, and train."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
 from csim.blocks import Array, Blocks
-from csim.embedding import Embedding
+from csim.embedding import Embedding, Singles
 from csim.estimators.base import LandmarkModel
-from csim.estimators.contract import all_or_nothing
+from csim.estimators.embeddings import LandmarkEmbedding
 from csim.folds import Fold, check_cv_parameter, make_folds
-from csim.labels import (
-    read_labels,
-    read_sample_weight,
-    require_two_classes,
-    require_y,
-    weigh_classes,
-)
 from csim.linear.pegasos import Stopping
-from csim.linear.problem import CLASSIFICATION_LOSSES, Hyperplanes, Objective, Targets
+from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.trainer import Trainer
-from csim.parameters import check_choice, check_flag, is_word
+from csim.parameters import check_choice, check_count, check_flag, is_word
 from csim.placement import Landmarks, Placement
-from csim.scoring import Judge, ScoreClassifier, read_scoring
+from csim.scoring import Judge
 from csim.selection import Choice, Design, Search, Validator
-from csim.transfer import Family, FittedTransfer
+from csim.similarities.measure import Samples
+from csim.transfer import FOR_SINGLES, Family, FittedTransfer
+
+_TOLERANCES = {"pegasos": 0.03, "exact": 1e-6}
+
+
+@dataclass(frozen=True)
+class Task:
+    """What an estimator makes of y."""
+
+    targets: Targets
+    judge: Judge
+    # Each row's class or level, if every one is to have a landmark and a share of each fold.
+    strata: Array | None = None
+    groups: Any = None
+    # Rows that a fold must keep together.
+    queries: Array | None = None
+    # The width of the loss's flat or round part.
+    epsilon: float = 0.0
 
 
 @dataclass(frozen=True)
 class Part:
-    """The features of some of the binary problems."""
+    """The features of some of the problems."""
 
     embedding: Embedding
     transfer: FittedTransfer
@@ -38,8 +49,12 @@ class Part:
     centre: Array
 
 
-class TunedClassifier(ScoreClassifier, LandmarkModel):
-    _family: ClassVar[Family]
+class TunedModel(LandmarkModel):
+    """By default on Ψ, with one choice of transfer and alpha for all its problems."""
+
+    _family: ClassVar[Family] = FOR_SINGLES
+    # The first is what "auto" means.
+    _losses: ClassVar[tuple[str, ...]]
     transfer: Any
     loss: str
     penalty: str
@@ -49,83 +64,20 @@ class TunedClassifier(ScoreClassifier, LandmarkModel):
     solver: str
     whiten: bool | str
     max_iter: int
-    tol: float | None
+    tol: float | str | None
     cv: Any
     scoring: Any
-    class_weight: Any
+    coef_: Array
+    intercept_: Any
+    _parts: list[Part]
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any = None,
-        groups: Any = None,
-        landmark_mask: Any = None,
-    ) -> Self:
-        """Choose landmarks, validate the open choices, and train on all the samples.
-
-        Parameters
-        ----------
-        X : samples that the measure takes
-        y : a label for each sample
-        sample_weight : array or None
-            A sample of weight 0 is neither a landmark nor trained on.
-        groups : array or None
-            Samples of one group stay on one side of each validation split.
-        landmark_mask : array of bool or None
-            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
-        """
-        with all_or_nothing(self):
-            require_y(y, self)
-            search = Search.checked(self._family, self.transfer, self.alpha)
-            scorer = read_scoring(self.scoring)
-            check_cv_parameter(self.cv)
-            samples = self._read_training(X)
-            labels, weights = self._read_labels(y, sample_weight, self.similarity_._count(samples))
-            targets = Targets.one_against_rest(labels, len(self.classes_), weights)
-            placement = self._placement(samples, labels, weights)
-            trainer = self._trainer(placement.random)
-            landmarks, designs = self._place(placement, targets.outputs, landmark_mask)
-
-            folds: list[Fold] = []
-            if search.is_open(trainer):
-                folds = make_folds(self.cv, X, labels, groups, placement.usable, placement.random)
-            values = placement.compare(landmarks)
-            if folds or placement.is_costly:
-                values = Blocks.of(values.in_memory(self._work))
-            usable = None if placement.usable.all() else np.flatnonzero(placement.usable)
-            candidates = search.candidates(
-                values.take_rows(usable), self.similarity_._sign, designs[0], trainer, self._work
-            )
-            validation = None
-            if values.values is not None and folds:
-                judge = Judge(scorer, self.classes_, trainer.objective.loss, self._per_class)
-                rows = placement.training_rows(landmarks)
-                validator = Validator(values.values, rows, designs, targets, trainer, judge)
-                validation = validator.validate(candidates, folds, self._work)
-            if validation is None:
-                self.cv_results_ = None
-                choices = [search.fallback(candidates)] * len(designs)
-            else:
-                self.cv_results_ = validation.report(self._by_score)
-                each = range(len(designs)) if self._per_class else [None] * len(designs)
-                choices = [validation.best(self._by_score, problem) for problem in each]
-            self._train(
-                values.take_rows(usable), targets.take_rows(usable), designs, choices, trainer
-            )
-            self._publish(choices)
-        return self
-
-    def decision_function(self, X: Any) -> Array:
-        """A score for each class against the rest; with two classes, that of `classes_[1]`."""
-        values = self._compare(X)
-        branches = [partial(self._part_scores, part) for part in self._parts]
-        scores = values.side_by_side(branches, self._work).store(self._work, "predicting")
-        return scores[:, 0] if scores.shape[1] == 1 else scores
+    @property
+    def _loss(self) -> Any:
+        return self._losses[0] if is_word(self.loss, "auto") else self.loss
 
     @property
     def _per_class(self) -> bool:
-        """Whether each binary problem makes its own choices. It then has its own design."""
+        """Whether each problem makes its own choices. It then has its own design."""
         return False
 
     @property
@@ -133,31 +85,109 @@ class TunedClassifier(ScoreClassifier, LandmarkModel):
         """Whether validation goes by the score, or by the loss alone."""
         return True
 
+    def _fit(self, X: Any, samples: Samples, task: Task, mask: Any) -> Hyperplanes:
+        """Sets all fitted attributes but those of the task. The planes are for its thresholds."""
+        search = Search.checked(self._family, self.transfer, self.alpha)
+        check_cv_parameter(self.cv)
+        placement = self._placement(samples, task.strata, task.targets.weights)
+        trainer = self._trainer(task, search, placement.random)
+        landmarks, designs = self._place(placement, task.targets.outputs, mask)
+        folds: list[Fold] = []
+        if search.is_open(trainer):
+            strata = task.strata if task.targets.classes or is_word(self.cv, "auto") else None
+            folds = make_folds(
+                self.cv, X, strata, task.groups, placement.usable, placement.random, task.queries
+            )
+        values = placement.compare(landmarks)
+        if folds or placement.is_costly or len(designs) > 1:
+            values = Blocks.of(values.in_memory(self._work))
+        usable = None if placement.usable.all() else np.flatnonzero(placement.usable)
+        training, targets = values.take_rows(usable), task.targets.take_rows(usable)
+        candidates = search.candidates(
+            training, self.similarity_._sign, designs[0], targets, trainer, self._work
+        )
+
+        validation = None
+        if values.values is not None and folds:
+            rows = placement.training_rows(landmarks)
+            validator = Validator(values.values, rows, designs, task.targets, trainer, task.judge)
+            validation = validator.validate(candidates, folds, self._work)
+        if validation is None:
+            self.cv_results_ = None
+            choices = [search.fallback(candidates)] * len(designs)
+        else:
+            self.cv_results_ = validation.report(self._by_score)
+            each = range(len(designs)) if self._per_class else [None] * len(designs)
+            choices = [validation.best(self._by_score, problem) for problem in each]
+
+        planes = self._train(training, targets, designs, choices, trainer)
+        if trainer.objective.penalty == "l1" or (trainer.budget or np.inf) < self.coef_.shape[1]:
+            self._drop_unused_landmarks()
+        self._publish(choices)
+        return planes
+
+    def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
+        """A column for each problem, less an offset that the caller adds in float64."""
+        values = self._compare(X)
+        coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_) - offset
+
+        def scores_of(part: Part, values: Blocks) -> Blocks:
+            planes = Hyperplanes(coef[part.problems], intercept[part.problems], part.centre)
+            return planes.scores(part.embedding.embed(values, part.transfer, self._work))
+
+        branches = [partial(scores_of, part) for part in self._parts]
+        return values.side_by_side(branches, self._work).store(self._work, "predicting")
+
     def _place(
-        self, placement: Placement, positives: Array, mask: Any
+        self, placement: Placement, outputs: Array, mask: Any
     ) -> tuple[Landmarks, list[Design]]:
-        raise NotImplementedError
+        landmarks = self._keep(placement.singles(self.landmarks, self.n_landmarks, mask))
+        embedding = Singles(self.similarity_._count(landmarks.samples))
+        return landmarks, [Design(embedding, np.arange(len(outputs)))]
+
+    def _drop_unused_landmarks(self) -> None:
+        used = np.flatnonzero(self.coef_.any(axis=0))
+        used = used if len(used) else np.zeros(1, np.int64)
+        self._keep_only(used)
+        # Ψ divides by the root of the number of landmarks.
+        growth = np.sqrt(self.coef_.shape[1] / len(used))
+        self.coef_ = self.coef_[:, used] / growth
+        (part,) = self._parts
+        self._parts = [
+            replace(part, embedding=Singles(len(used)), centre=part.centre[used] * growth)
+        ]
 
     def _publish(self, choices: list[Choice]) -> None:
         """Sets the attributes that tell the choices, given one for each design."""
-        raise NotImplementedError
+        self.transfer_: Any = choices[0].transfer
+        self.alpha_: Any = choices[0].alpha
+        self.embedding_ = LandmarkEmbedding._of(self, choices[0].fitted)
 
-    def _read_labels(self, y: Any, weights: Any, n_samples: int) -> tuple[Array, Array | None]:
-        self.classes_, labels = np.unique(read_labels(y, n_samples), return_inverse=True)
-        weights = read_sample_weight(weights, n_samples)
-        weights = weigh_classes(self.class_weight, self.classes_, labels, weights)
-        require_two_classes(self.classes_, labels, weights)
-        return labels, weights
-
-    def _trainer(self, random: np.random.Generator) -> Trainer:
-        check_choice("solver", self.solver, ("auto", "pegasos"))
-        check_choice("penalty", self.penalty, ("l2",))
-        loss = "squared_hinge" if is_word(self.loss, "auto") else self.loss
-        losses = ("auto", *CLASSIFICATION_LOSSES)
+    def _trainer(self, task: Task, search: Search, random: np.random.Generator) -> Trainer:
+        losses = ("auto", *self._losses)
+        objective = Objective.checked(
+            self._loss, losses, task.epsilon, self.radius, self.fit_intercept, self.penalty
+        )
+        whiten = (
+            None if is_word(self.whiten, "auto") else check_flag("whiten", self.whiten, "'auto'")
+        )
+        solver = _choose_solver(self.solver, objective, task.targets, whiten)
+        if objective.penalty == "l1" and whiten:
+            raise ValueError("penalty='l1' picks landmarks, which whiten=True would mix.")
+        if whiten is None:
+            whiten = objective.penalty == "l2" and (solver == "pegasos" or task.targets.classes)
+        budget = getattr(self, "n_nonzero", None)
+        one_alpha = search.alphas is not None and len(search.alphas) == 1
+        is_ridge = one_alpha and objective.penalty == "l2" and not whiten
         return Trainer(
-            Objective.checked(loss, losses, 0, self.radius, self.fit_intercept),
-            Stopping.checked(self.max_iter, self.tol),
-            is_word(self.whiten, "auto") or check_flag("whiten", self.whiten, "'auto'"),
+            objective,
+            Stopping.checked(
+                self.max_iter, _TOLERANCES[solver] if is_word(self.tol, "auto") else self.tol
+            ),
+            solver,
+            whiten,
+            budget=None if budget is None else check_count("n_nonzero", budget, "None"),
+            selection_ridge=float(np.ravel(self.alpha)[0]) if is_ridge else None,
             seed=int(random.integers(2**63)),
         )
 
@@ -168,10 +198,9 @@ class TunedClassifier(ScoreClassifier, LandmarkModel):
         designs: list[Design],
         choices: list[Choice],
         trainer: Trainer,
-    ) -> None:
-        if len(designs) > 1:
-            values = Blocks.of(values.in_memory(self._work))
-        trainings, self._parts = [], []
+    ) -> Hyperplanes:
+        trainings = []
+        self._parts = []
         for design, choice in zip(designs, choices, strict=True):
             features = design.embedding.embed(values, choice.fitted, self._work)
             alphas = np.full(len(design.problems), choice.alpha)
@@ -184,10 +213,25 @@ class TunedClassifier(ScoreClassifier, LandmarkModel):
             )
         self.coef_ = np.vstack([done.planes.coef for done in trainings])
         self.intercept_ = np.concatenate([done.planes.intercept for done in trainings])
-        self.n_iter_ = max(done.epochs for done in trainings)
+        self.n_iter_ = max(done.iterations for done in trainings)
         if not all(done.converged for done in trainings):
-            trainer.stopping.warn()
+            trainer.stopping.warn(depth=3)
+        return trainings[0].planes
 
-    def _part_scores(self, part: Part, values: Blocks) -> Blocks:
-        planes = Hyperplanes(self.coef_[part.problems], self.intercept_[part.problems], part.centre)
-        return planes.scores(part.embedding.embed(values, part.transfer, self._work))
+
+def _choose_solver(asked: Any, objective: Objective, targets: Targets, whiten: bool | None) -> str:
+    solver = check_choice("solver", asked, ("auto", "pegasos", "exact"))
+    is_l1, is_perceptron = objective.penalty == "l1", objective.loss == "perceptron"
+    if is_perceptron and (is_l1 or solver == "exact"):
+        raise ValueError(
+            "The perceptron has no optimum, so it takes no L1 penalty or exact solver."
+        )
+    if is_l1 and (solver == "pegasos" or np.isfinite(objective.radius)):
+        raise ValueError("penalty='l1' needs the exact solver, and no radius.")
+    if solver != "auto":
+        return solver
+    # Whitened classes are the one case where a few stochastic epochs are already good enough.
+    stochastic = (
+        targets.classes and whiten is not False and not is_l1 and objective.loss != "squared"
+    )
+    return "pegasos" if is_perceptron or stochastic else "exact"

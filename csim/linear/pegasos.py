@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 from csim import _core
 from csim.blocks import Array, Blocks
 from csim.linear.problem import Hyperplanes, Objective, Targets
-from csim.linear.source import BlockSource
+from csim.linear.source import BlockSource, feature_moments
 from csim.parameters import check_count, check_not_negative
 from csim.runtime import Work
 
@@ -34,12 +34,13 @@ class Stopping:
         tolerance = None if tol is None else check_not_negative("tol", tol, "None")
         return Stopping(check_count("max_iter", max_iter), tolerance)
 
-    def warn(self) -> None:
+    def warn(self, depth: int) -> None:
+        """`depth` counts the calls from `fit` down to this one."""
         warnings.warn(
-            f"Pegasos had not converged to tol={self.tol} after max_iter={self.max_iter} epochs. "
+            f"The solver had not converged to tol={self.tol} after max_iter={self.max_iter} passes. "
             "Raise max_iter, tol or alpha, or whiten the features.",
             ConvergenceWarning,
-            stacklevel=4,  # The caller of `fit`.
+            stacklevel=depth + 2,
         )
 
 
@@ -63,7 +64,10 @@ class Pegasos:
     ) -> None:
         """Takes in the position and scale of new rows, which set the step sizes."""
         total = targets.total_weight
-        centre, spread = _moments(source, targets, objective.fit_intercept, work)
+        # They set the pace and not the optimum, so some of the rows will do.
+        stride = max(1, len(targets.values) // _ENOUGH_ROWS) if targets.weights is None else 1
+        centre, variances = feature_moments(source, targets, objective.fit_intercept, work, stride)
+        spread = float(variances.sum())
         share = total / (self.weight_seen + total)
         move = centre - self.centre
         self.mean_square_length += share * (spread - self.mean_square_length)
@@ -91,7 +95,7 @@ class Pegasos:
             if not np.isfinite(scale).all():
                 raise ValueError("The squares of y overflow. Rescale it.")
             scale = np.maximum(scale, 1e-100)
-        slope = scale if objective.loss == "squared" else 1.0
+        slope = objective.typical_slope(scale)
         for column, least in ((_TARGET_SCALE, scale), (_SLOPE_ENERGY, slope**2)):
             self.scalars[:, column] = np.maximum(self.scalars[:, column], least)
 
@@ -151,7 +155,7 @@ class Pegasos:
         )
         if objective.loss == "perceptron":
             return losses
-        values: Array = losses + scalars[:, _ALPHA] / 2 * np.einsum("ij,ij->i", coef, coef)
+        values: Array = losses + objective.penalties(coef, scalars[:, _ALPHA])
         return values
 
     def keep_separating_iterates(
@@ -255,31 +259,7 @@ def _settled(history: dict[int, Array], solver: Pegasos, objective: Objective, t
         settled |= patient & (recent.min(axis=0) >= (1 - tol) * recent[0])
         return settled
     # An optimum of zero is never met to a relative tolerance, so tol² of the start will do too.
-    start = solver.scalars[:, _TARGET_SCALE] ** (2 if objective.loss == "squared" else 1)
+    scale = solver.scalars[:, _TARGET_SCALE]
+    start = scale * objective.typical_slope(scale)
     settled |= np.ptp(recent, axis=0) <= tol * (now + tol * start)
     return settled
-
-
-def _moments(
-    source: BlockSource, targets: Targets, centred: bool, work: Work
-) -> tuple[Array, float]:
-    """The weighted mean of the rows (zero unless `centred`), and their mean square around it.
-
-    They set the pace and not the optimum, so some of the rows will do where all weigh the same.
-    """
-    stride = max(1, len(targets.values) // _ENOUGH_ROWS) if targets.weights is None else 1
-    total = 0.0
-    shift = None if centred else np.zeros(source.n_cols)
-    sums = np.zeros((2, source.n_cols))
-    for rows, features in source.walk():
-        weights = targets.take_rows(rows).weights
-        if shift is None:
-            shift = features[0 if weights is None else weights.argmax()].astype(np.float64)
-        sums += Blocks.of(features[::stride]).sum_moments(weights, shift, work)
-        total += len(features[::stride]) if weights is None else weights.sum()
-    mean, square = sums / total
-    if not square.sum() < np.finfo(source.dtype).max:
-        raise ValueError(f"The squares of the features overflow {source.dtype}. Rescale them.")
-    if not centred:
-        return np.zeros(source.n_cols), float(square.sum())
-    return shift + mean, float(np.maximum(square - mean**2, 0).sum())

@@ -1,10 +1,11 @@
 """The linear problem, and its solution.
 
 Minimise Σ wᵢ lossᵢ / Σ wᵢ + (alpha / 2) ‖coef‖², subject to ‖coef‖ ≤ radius. The intercept is free.
+The L1 penalty is alpha ‖coef‖₁.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from csim.blocks import Array, Blocks
 from csim.parameters import check_choice, check_flag, check_not_negative, check_positive, is_word
 from csim.runtime import Work
 
-CLASSIFICATION_LOSSES = ("hinge", "squared_hinge", "logistic", "perceptron", "squared")
-REGRESSION_LOSSES = ("squared", "epsilon_insensitive")
+CLASSIFICATION_LOSSES = ("squared_hinge", "hinge", "logistic", "perceptron", "squared")
+REGRESSION_LOSSES = ("squared", "epsilon_insensitive", "huber")
 _SCIKIT_LEARN_NAMES = {"log_loss": "logistic", "squared_error": "squared"}
 
 
@@ -30,21 +31,55 @@ class Objective:
     epsilon: float
     radius: float
     fit_intercept: bool
+    penalty: str = "l2"
 
     @staticmethod
     def checked(
-        loss: Any, losses: tuple[str, ...], epsilon: Any, radius: Any, fit_intercept: Any
+        loss: Any,
+        losses: tuple[str, ...],
+        epsilon: Any,
+        radius: Any,
+        fit_intercept: Any,
+        penalty: Any = "l2",
     ) -> "Objective":
+        if is_word(loss, "huber"):
+            check_positive("epsilon", epsilon)
         return Objective(
             check_choice("loss", loss_name(loss), losses),
             check_not_negative("epsilon", epsilon),
             np.inf if radius is None else check_positive("radius", radius, "None"),
             check_flag("fit_intercept", fit_intercept),
+            check_choice("penalty", penalty, ("l2", "l1")),
         )
+
+    @property
+    def has_corners(self) -> bool:
+        return self.loss in ("hinge", "epsilon_insensitive")
+
+    def typical_slope(self, spread: Any) -> Any:
+        """Of the loss, on targets of this spread."""
+        if self.loss == "huber":
+            return np.minimum(spread, self.epsilon)
+        return spread if self.loss == "squared" else 1.0
+
+    def penalties(self, coef: Array, alphas: Array) -> Array:
+        sizes = np.abs(coef) if self.penalty == "l1" else np.square(coef) / 2
+        values: Array = alphas * sizes.sum(axis=1)
+        return values
 
     @property
     def native_loss(self) -> _core.Loss:
         return _core.Loss(self.loss, self.epsilon)
+
+
+class Derivatives(NamedTuple):
+    """Of the weighted losses, by the scores."""
+
+    # For each problem: the smoothed loss, the true one, and the slope at each offset.
+    sums: Array
+    # A row for each sample.
+    slopes: Array
+    curvatures: Array | None
 
 
 @dataclass(frozen=True)
@@ -58,6 +93,30 @@ class Targets:
     weights: Array | None
     # For each problem, its positive class or its column.
     outputs: Array
+    # If the values are ranks: the thresholds between them, unless those are to be learned.
+    thresholds: Array | None = None
+    learns_thresholds: bool = False
+    # Each row's query, if the values are grades to be compared within queries.
+    queries: Array | None = None
+
+    @staticmethod
+    def offset_of(values: Array, weights: Array | None, centred: bool) -> Array:
+        """What to take from each output, so that float32 scores keep a large y's variation."""
+        mean = np.average(values.reshape(len(values), -1), axis=0, weights=weights)
+        offset: Array = mean if centred else np.zeros_like(mean)
+        return offset
+
+    @staticmethod
+    def of_values(values: Array, weights: Array | None, offset: Array) -> "Targets":
+        columns = np.ascontiguousarray(values.reshape(len(values), -1) - offset)
+        return Targets(columns, False, weights, np.arange(len(offset), dtype=np.int64))
+
+    @staticmethod
+    def of_ranks(
+        ranks: Array, weights: Array | None, thresholds: Array, learned: bool
+    ) -> "Targets":
+        plain = Targets.of_values(ranks, weights, np.zeros(1))
+        return replace(plain, thresholds=thresholds, learns_thresholds=learned)
 
     @staticmethod
     def one_against_rest(labels: Array, n_classes: int, weights: Array | None) -> "Targets":
@@ -72,10 +131,68 @@ class Targets:
         if rows is None:
             return self
         weights = None if self.weights is None else self.weights[rows]
-        return replace(self, values=self.values[rows], weights=weights)
+        queries = None if self.queries is None else self.queries[rows]
+        return replace(self, values=self.values[rows], weights=weights, queries=queries)
 
     def take_problems(self, problems: Array) -> "Targets":
         return replace(self, outputs=self.outputs[problems])
+
+    def columns(self, outputs: Array) -> Array:
+        """The targets as numbers."""
+        return (
+            np.where(self.values == outputs, 1.0, -1.0) if self.classes else self.values[:, outputs]
+        )
+
+    def spread(self) -> float:
+        """How far scores have to vary: y's standard deviation, or a margin."""
+        if self.classes or self.thresholds is not None or self.queries is not None:
+            return 1.0
+        with np.errstate(over="ignore"):
+            squares = np.square(self.values - np.average(self.values, axis=0, weights=self.weights))
+            spread = float(np.sqrt(np.average(squares, axis=0, weights=self.weights).mean()))
+        if not np.isfinite(spread):
+            raise ValueError("The squares of y overflow. Rescale it.")
+        return spread or 1.0
+
+    def differentiate(
+        self,
+        scores: Blocks,
+        offsets: Array,
+        objective: Objective,
+        smoothing: float,
+        work: Work,
+        curved: bool = False,
+    ) -> Derivatives:
+        """A row's loss is summed over its score plus each of the problem's offsets."""
+        slopes = np.empty((scores.n_rows, scores.n_cols), scores.dtype)
+        curvatures = np.empty((scores.n_rows, offsets.size)) if curved else None
+        if self.queries is not None:
+            order, bounds = self._by_query
+            values, run = scores.in_memory(work.quietly()), work.run(100 * slopes.size)
+            each = _core.differentiate_queries(
+                values, order, bounds, self.native(), slopes, curvatures, run
+            )
+            losses = each.reshape(-1, scores.n_cols).sum(axis=0)
+            return Derivatives(np.c_[losses, losses, np.zeros_like(losses)], slopes, curvatures)
+        ranks, loss = self.thresholds is not None, objective.native_loss
+
+        def consumer(producer: _core.Producer, chunk: slice, run: _core.Run) -> Array:
+            targets = self.take_rows(chunk).native()
+            bends = None if curvatures is None else curvatures[chunk]
+            return _core.differentiate_rows(
+                producer, offsets, ranks, targets, loss, smoothing, slopes[chunk], bends, run
+            )
+
+        costed = replace(scores, row_cost=scores.row_cost + 15 * offsets.size)
+        sums = np.sum(costed.consume(consumer, work.quietly(), "losses"), axis=0)
+        return Derivatives(sums.reshape(scores.n_cols, -1), slopes, curvatures)
+
+    @property
+    def _by_query(self) -> tuple[Array, Array]:
+        """The rows by query and then by grade, and where each query starts."""
+        assert self.queries is not None
+        order = np.lexsort((self.values[:, 0], self.queries))
+        return order, np.r_[0, np.flatnonzero(np.diff(self.queries[order])) + 1, len(order)]
 
     def positive_shares(self) -> Array:
         """The share of the weight that each problem's positive class has."""
@@ -105,6 +222,8 @@ class Hyperplanes:
     intercept: Array
     # A typical row. Scoring around it keeps large features from cancelling in float32.
     centre: Array
+    # A row for each problem, if the scores are cut into ranks.
+    thresholds: Array | None = None
 
     def scores(self, features: Blocks) -> Blocks:
         centre = self.centre.astype(features.dtype)

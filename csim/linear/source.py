@@ -6,7 +6,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from csim import _core
-from csim.blocks import Array
+from csim.blocks import Array, Blocks
+from csim.linear.problem import Targets
+from csim.runtime import Work
 
 # Bounds the memory of the shuffled orders, where many epochs go to the core in one call.
 _STEPS_AT_ONCE = 2**20
@@ -49,3 +51,23 @@ class MemorySource:
             seed = int(random.integers(2**63))
             order = _core.shuffles(len(self.features), min(at_once, epochs - done), seed)
             yield slice(None), self.features, order
+
+
+def feature_moments(
+    source: BlockSource, targets: Targets, centred: bool, work: Work, stride: int = 1
+) -> tuple[Array, Array]:
+    """Each column's weighted mean (zero unless `centred`), and its mean square around that."""
+    shift = None if centred else np.zeros(source.n_cols)
+    sums, total = np.zeros((2, source.n_cols)), 0.0
+    for rows, features in source.walk():
+        weights = targets.take_rows(rows).weights
+        weights = None if weights is None else np.ascontiguousarray(weights[::stride])
+        some = features[::stride]
+        if shift is None:
+            shift = some[0 if weights is None else weights.argmax()].astype(np.float64)
+        sums += Blocks.of(some).sum_moments(weights, shift, work)
+        total += len(some) if weights is None else weights.sum()
+    mean, square = sums / total
+    if not square.sum() < np.finfo(source.dtype).max:
+        raise ValueError(f"The squares of the features overflow {source.dtype}. Rescale them.")
+    return (shift + mean, np.maximum(square - mean**2, 0)) if centred else (0 * mean, square)

@@ -1,25 +1,37 @@
-"""From features to hyperplanes: whiten, solve, and fold the whitening back in."""
+"""From features to hyperplanes: select columns, whiten, solve, and fold all that back in."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from csim.blocks import Array, Blocks
-from csim.linear.pegasos import Stopping, rule_out_absent_classes, solve
+from csim.linear.batches import solve_in_batches
+from csim.linear.blas import blas_threads
+from csim.linear.exact import solve_exactly
+from csim.linear.greedy import select_columns
+from csim.linear.pegasos import Stopping, learnable, rule_out_absent_classes, solve
 from csim.linear.problem import Hyperplanes, Objective, Targets
-from csim.linear.source import MemorySource
-from csim.linear.whitening import fit_whitening
+from csim.linear.risk import Risk
+from csim.linear.source import MemorySource, feature_moments
+from csim.linear.whitening import Spectrum, estimate_spectrum, fit_whitening
 from csim.runtime import Work
 
 # In multiplications; about a twentieth of a second.
 _HURRIED_WORK = 400_000_000
 _FEWEST_EPOCHS = 6
+_HURRIED_ITERATIONS = 60
+_HURRIED_TOLERANCE = 1e-3
+# Shares of the features' mean variance.
+_SELECTION_RIDGE = 1e-6
+_LEAST_RIDGE = 1e-7
 
 
 @dataclass(frozen=True)
 class Training:
     planes: Hyperplanes
-    epochs: int
+    iterations: int
     converged: bool
 
 
@@ -27,12 +39,71 @@ class Training:
 class Trainer:
     objective: Objective
     stopping: Stopping
+    # "pegasos" or "exact".
+    solver: str
     whiten: bool
+    # The most columns to use, and the ridge to select them under if it is not automatic.
+    budget: int | None
+    selection_ridge: float | None
     # Every training starts from it, so that candidates are compared on the same shuffles.
     seed: int
 
     def train(self, features: Blocks, targets: Targets, alphas: Array, work: Work) -> Training:
         """`alphas` has one for each problem."""
+        if targets.queries is not None:
+            features = Blocks.of(_centred_within_queries(features.store(work), targets))
+        if self.budget is None or self.budget >= features.n_cols:
+            return self._train_on_all(features, targets, alphas, work)
+        matrix = features.in_memory(work, "embedding")
+        columns = self._select(matrix, targets, self.budget, work)
+        done = self._train_on_all(Blocks.of(matrix, columns), targets, alphas, work)
+        coef, centre = np.zeros((len(alphas), features.n_cols)), np.zeros(features.n_cols)
+        coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
+        return replace(done, planes=replace(done.planes, coef=coef, centre=centre))
+
+    def hurried(self, epoch_work: int) -> "Trainer":
+        """For validation. Candidates fall into their order long before they have converged."""
+        most, tol = max(_FEWEST_EPOCHS, _HURRIED_WORK // epoch_work), self.stopping.tol
+        if self.solver == "exact":
+            most, tol = _HURRIED_ITERATIONS, max(tol or 0, _HURRIED_TOLERANCE)
+        return replace(self, stopping=Stopping(min(self.stopping.max_iter, most), tol))
+
+    def alpha_shares(self) -> Array:
+        """What "auto" tries, in units of `alpha_unit`."""
+        if self.objective.penalty == "l1":
+            return np.array([1e-1, 3e-2, 1e-2, 3e-3, 1e-3])
+        if self.whiten or self.solver == "pegasos":
+            return 10.0 ** -np.arange(5)
+        return 10.0 ** -(np.arange(1, 10) if self.objective.loss == "squared" else np.arange(2, 8))
+
+    def alpha_unit(self, features: Blocks, targets: Targets, work: Work) -> float:
+        """Makes the automatic alphas follow the units of the features and of y."""
+        spread = targets.spread()
+        slope = float(self.objective.typical_slope(spread))
+        if self.whiten:
+            return slope / spread
+        rows = np.arange(0, features.n_rows, max(1, features.n_rows // 1000))
+        sample = features.take_rows(rows).store(work.quietly())
+        variance = float(sample.var(axis=0, dtype=np.float64).mean()) or 1.0
+        if self.objective.penalty == "l1":
+            return slope * float(np.sqrt(variance))
+        columns = 1 if self.solver == "pegasos" else min(features.n_cols, self.budget or np.inf)
+        return float(columns * variance * slope / spread)
+
+    def _select(self, matrix: Array, targets: Targets, budget: int, work: Work) -> Array:
+        objective = self.objective
+        if objective.loss == "perceptron":
+            objective = replace(objective, loss="squared_hinge")
+        distinct = targets.take_problems(np.unique(targets.outputs, return_index=True)[1])
+        risk, variances = self._risk(MemorySource(matrix), distinct, objective, work)
+        unit = float(variances.mean()) or 1.0
+        ridge = _SELECTION_RIDGE * unit if self.selection_ridge is None else self.selection_ridge
+        with blas_threads(1):
+            return select_columns(risk, variances, budget, max(ridge, _LEAST_RIDGE * unit))
+
+    def _train_on_all(
+        self, features: Blocks, targets: Targets, alphas: Array, work: Work
+    ) -> Training:
         random = np.random.default_rng(self.seed)
         whitening = None
         if self.whiten:
@@ -40,25 +111,66 @@ class Trainer:
             whitening = fit_whitening(features, targets.weights, centred, random, work)
             features = whitening.apply(features)
         source = MemorySource(features.in_memory(work, "embedding"))
-        solver, converged = solve(
-            source, targets, self.objective, alphas, self.stopping, random, work
-        )
-        planes = solver.hyperplanes()
-        if whitening is not None:
-            planes = whitening.fold_into(planes)
+        if self.solver == "pegasos" and targets.thresholds is None and targets.queries is None:
+            state, converged = solve(
+                source, targets, self.objective, alphas, self.stopping, random, work
+            )
+            done = Training(state.hyperplanes(), state.epochs, converged)
+        else:
+            done = self._follow_gradients(source, targets, alphas, random, work)
+        planes = done.planes if whitening is None else whitening.fold_into(done.planes)
         if targets.classes:
             planes = rule_out_absent_classes(planes, targets)
-        return Training(planes, solver.epochs, converged)
+        return replace(done, planes=planes)
 
-    def hurried(self, epoch_work: int) -> "Trainer":
-        """For validation. Candidates fall into their order long before they have converged."""
-        epochs = min(self.stopping.max_iter, max(_FEWEST_EPOCHS, _HURRIED_WORK // epoch_work))
-        return replace(self, stopping=replace(self.stopping, max_iter=epochs))
+    def _follow_gradients(
+        self,
+        source: MemorySource,
+        targets: Targets,
+        alphas: Array,
+        random: np.random.Generator,
+        work: Work,
+    ) -> Training:
+        open_problems = np.flatnonzero(learnable(targets))
+        risk, variances = self._risk(source, targets, self.objective, work)
+        points = risk.start()
+        if len(open_problems) == 0:
+            return Training(risk.hyperplanes(points), 0, True)
+        risk, alphas = (
+            replace(risk, targets=targets.take_problems(open_problems)),
+            alphas[open_problems],
+        )
+        spectrum = partial(self._spectrum, source, risk, variances, random)
+        with blas_threads(1):
+            if self.solver == "pegasos":
+                solution = solve_in_batches(risk, spectrum(), alphas, self.stopping, random)
+            else:
+                max_iter, tol = self.stopping.max_iter, self.stopping.tol or 0.0
+                solution = solve_exactly(risk, spectrum, variances, alphas, max_iter, tol)
+            points[open_problems] = solution.points
+            converged = solution.converged or self.stopping.tol is None
+            return Training(risk.hyperplanes(points), solution.iterations, converged)
 
-    def alpha_unit(self, features: Blocks, work: Work) -> float:
-        """The mean variance of a feature as the solver gets it. A good alpha is in proportion."""
+    def _spectrum(
+        self, source: MemorySource, risk: Risk, variances: Array, random: np.random.Generator
+    ) -> Spectrum:
         if self.whiten:
-            return 1.0
-        rows = np.arange(0, features.n_rows, max(1, features.n_rows // 1000))
-        sample = features.take_rows(rows).store(work.quietly())
-        return float(sample.var(axis=0, dtype=np.float64).mean()) or 1.0
+            return Spectrum(np.maximum(variances, 1e-12), None)
+        features, centred = Blocks.of(source.features), self.objective.fit_intercept
+        return estimate_spectrum(features, risk.targets.weights, centred, random, risk.work)
+
+    @staticmethod
+    def _risk(
+        source: MemorySource, targets: Targets, objective: Objective, work: Work
+    ) -> tuple[Risk, Array]:
+        mean, variances = feature_moments(source, targets, objective.fit_intercept, work)
+        return Risk(source, targets, objective, mean.astype(source.dtype), work), variances
+
+
+def _centred_within_queries(features: Array, targets: Targets) -> Array:
+    """Pairs within a query don't see its mean, which would mislead whitening and selection."""
+    assert targets.queries is not None
+    codes = np.unique(targets.queries, return_inverse=True)[1]
+    shares = (1 / np.bincount(codes))[codes].astype(features.dtype)
+    features -= (csr_array((shares, (codes, np.arange(len(codes))))) @ features)[codes]
+    return features

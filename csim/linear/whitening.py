@@ -1,17 +1,11 @@
 """Whitening. Landmark features are nearly collinear, and stochastic steps crawl on those."""
 
-import os
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from csim.blocks import Array, Blocks
+from csim.linear.blas import blas_threads
 from csim.linear.problem import Hyperplanes
 from csim.runtime import Work
 
@@ -19,11 +13,6 @@ _FEWEST_ROWS = 2048
 _ROWS_PER_COLUMN = 8
 # Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
 _SERIAL_COLUMNS = 1024
-
-_blas_lock = threading.Lock()
-os.register_at_fork(
-    before=_blas_lock.acquire, after_in_parent=_blas_lock.release, after_in_child=_blas_lock.release
-)
 
 
 @dataclass(frozen=True)
@@ -38,9 +27,36 @@ class Whitening:
 
     def fold_into(self, planes: Hyperplanes) -> Hyperplanes:
         """The hyperplanes on the original features that give the same scores."""
-        with _blas_threads(1):
+        with blas_threads(1):
             coef = planes.coef @ self.directions
-            return Hyperplanes(coef, planes.intercept - coef @ self.centre, self.centre)
+            return replace(
+                planes,
+                coef=coef,
+                intercept=planes.intercept - coef @ self.centre,
+                centre=self.centre,
+            )
+
+
+@dataclass(frozen=True)
+class Spectrum:
+    """The features' variances along their principal axes, which are columns; None for their own."""
+
+    variances: Array
+    axes: Array | None
+
+    def to_axes(self, points: Array) -> Array:
+        return self._turn(points, self.axes)
+
+    def from_axes(self, points: Array) -> Array:
+        return self._turn(points, None if self.axes is None else self.axes.T)
+
+    @staticmethod
+    def _turn(points: Array, rotation: Array | None) -> Array:
+        """Values past the weights stay as they are."""
+        turned = points.copy()
+        if rotation is not None:
+            turned[:, : len(rotation)] = points[:, : len(rotation)] @ rotation
+        return turned
 
 
 def fit_whitening(
@@ -51,6 +67,27 @@ def fit_whitening(
     Directions with less variance than a floor are mostly noise. They are scaled as if they had the
     floor's, and those far below it are dropped.
     """
+    centre, size, variances, axes = _principal_axes(features, weights, centred, random, work)
+    floor, least = _floors(variances, features)
+    kept = np.flatnonzero(variances > least)[::-1]
+    if len(kept) == 0:
+        return Whitening(centre, np.zeros((1, features.n_cols)))
+    directions = axes[:, kept] / (size * np.sqrt(np.maximum(variances[kept], floor)))
+    return Whitening(centre, np.ascontiguousarray(directions.T))
+
+
+def estimate_spectrum(
+    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+) -> Spectrum:
+    _, size, variances, axes = _principal_axes(features, weights, centred, random, work)
+    # A subsample can miss a direction altogether.
+    return Spectrum(size**2 * np.maximum(variances, 1e-10 * variances[-1] or 1.0), axes)
+
+
+def _principal_axes(
+    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+) -> tuple[Array, float, Array, Array]:
+    """The centre, the features' largest size, the variances in that unit, and the axes as columns."""
     rows, weights = _subsample(features, weights, random)
     sample = features.take_rows(rows).store(work.quietly()).astype(np.float64, copy=False)
     size = max(sample.max(), -sample.min()) or 1.0
@@ -59,14 +96,9 @@ def fit_whitening(
         centre = np.average(sample, axis=0, weights=weights).astype(features.dtype).astype(float)
     sample -= centre
     sample *= 1 / size if weights is None else np.sqrt(weights / weights.mean())[:, None] / size
-    with _blas_threads(1 if features.n_cols <= _SERIAL_COLUMNS else work.threads()):
+    with blas_threads(1 if features.n_cols <= _SERIAL_COLUMNS else work.threads()):
         variances, axes = np.linalg.eigh(sample.T @ sample / len(sample))
-    floor, least = _floors(variances, features)
-    kept = np.flatnonzero(variances > least)[::-1]
-    if len(kept) == 0:
-        return Whitening(centre, np.zeros((1, features.n_cols)))
-    directions = axes[:, kept] / (size * np.sqrt(np.maximum(variances[kept], floor)))
-    return Whitening(centre, np.ascontiguousarray(directions.T))
+    return centre, size, variances, axes
 
 
 def _floors(variances: Array, features: Blocks) -> tuple[float, float]:
@@ -90,15 +122,3 @@ def _subsample(
     if weights is None:
         return np.sort(random.choice(features.n_rows, count, replace=False)), None
     return np.sort(random.choice(features.n_rows, count, p=weights / weights.sum())), None
-
-
-@cache
-def _thread_pools() -> Any:
-    return ThreadpoolController()
-
-
-@contextmanager
-def _blas_threads(count: int) -> Iterator[None]:
-    # The limit is the whole process's, so overlapping calls would restore each other's.
-    with _blas_lock, _thread_pools().limit(limits=count, user_api="blas"):
-        yield

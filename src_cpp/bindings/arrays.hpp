@@ -70,6 +70,13 @@ View<T> matrix_of(const py::array& array) {
   return {data, array.shape(0), array.shape(1), array.strides(0) / kBytes<T>};
 }
 
+template <class T>
+View<T> shaped(const py::array& array, Index rows, Index cols) {
+  const auto matrix = matrix_of<T>(array);
+  require(matrix.rows == rows && matrix.cols == cols, "an array has the wrong shape");
+  return matrix;
+}
+
 // Null for None.
 template <class T>
 const T* vector_of(const OptionalArray& array, Index length) {
@@ -102,6 +109,7 @@ void bind_blocks(py::module_& module);
 void bind_measures(py::module_& module);
 void bind_transport(py::module_& module);
 void bind_consumers(py::module_& module);
+void bind_gradients(py::module_& module);
 void bind_solvers(py::module_& module);
 
 }  // namespace csim::bindings

@@ -1,4 +1,5 @@
 #include "bindings/arrays.hpp"
+#include "blocks/shifted.hpp"
 #include "blocks/stored.hpp"
 #include "levels/dispatch.hpp"
 
@@ -50,6 +51,21 @@ Handle projected(const Handle& input, const py::array& weights, const OptionalAr
   });
 }
 
+Handle less_columns(const Handle& input, const py::array& origins) {
+  return with_precision(input, [&](const auto& typed) -> Handle {
+    using T = ValueOf<decltype(typed)>;
+    const T* first = vector_of<T>(origins, typed->layout().cols);
+    return std::make_shared<Shifted<T>>(typed, Origin::kColumns, std::vector<T>(first, first + typed->layout().cols));
+  });
+}
+
+Handle less_closest(const Handle& input, bool distances) {
+  return with_precision(input, [&](const auto& typed) -> Handle {
+    using T = ValueOf<decltype(typed)>;
+    return std::make_shared<Shifted<T>>(typed, distances ? Origin::kRowLeast : Origin::kRowGreatest, std::vector<T>());
+  });
+}
+
 void bind_not_finite(py::module_& module) {
   static const py::handle type = py::exception<NotFinite>(module, "NotFinite").release();
   // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 sets the signature.
@@ -78,6 +94,8 @@ void bind_blocks(py::module_& module) {
              py::keep_alive<0, 3>());
   module.def("transferred", transferred, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
+  module.def("less_columns", less_columns, py::keep_alive<0, 1>());
+  module.def("less_closest", less_closest, py::keep_alive<0, 1>());
   module.def("projected", projected, py::keep_alive<0, 1>());
 }
 

@@ -1,23 +1,11 @@
-#include "bindings/arrays.hpp"
+#include "bindings/targets.hpp"
 #include "consumers/loss_sums.hpp"
 #include "levels/dispatch.hpp"
+#include "solvers/boost.hpp"
 #include "solvers/shuffle.hpp"
 
 namespace csim::bindings {
 namespace {
-
-// The tuple (values, classes, weights, outputs).
-using TargetArrays = std::tuple<py::array, bool, OptionalArray, py::array>;
-
-Targets targets_of(const TargetArrays& arrays, Index rows) {
-  const auto& [values, classes, weights, outputs] = arrays;
-  const auto matrix = matrix_of<const double>(values);
-  require(matrix.rows == rows && matrix.cols > 0, "the targets have the wrong shape");
-  const Index limit = classes ? std::numeric_limits<Index>::max() : matrix.cols;
-  const Index* columns = indices_of(outputs, limit);
-  require(outputs.shape(0) > 0, "there is no problem to solve");
-  return {matrix, classes, vector_of<double>(weights, rows), columns, outputs.shape(0)};
-}
 
 py::array sum_losses_of(const Handle& scores, const TargetArrays& arrays, const LossSpec& loss,
                         Run& run) {
@@ -36,12 +24,6 @@ py::array shuffles(Index rows, Index epochs, std::uint64_t seed) {
   return order;
 }
 
-View<double> state_of(const py::array& array, Index rows, Index cols) {
-  const auto matrix = matrix_of<double>(array);
-  require(matrix.rows == rows && matrix.cols == cols, "the state has the wrong shape");
-  return matrix;
-}
-
 void pegasos_steps(const PegasosSettings& settings, const py::array& features,
                    const py::array& centre, const TargetArrays& arrays, const py::array& order,
                    const py::array& weights, const py::array& mean_weights,
@@ -53,11 +35,30 @@ void pegasos_steps(const PegasosSettings& settings, const py::array& features,
                                  targets_of(arrays, matrix.rows), indices_of(order, matrix.rows),
                                  order.shape(0)};
     const Index problems = block.targets.problems;
-    const PegasosState state{state_of(weights, problems, matrix.cols),
-                             state_of(mean_weights, problems, matrix.cols),
-                             state_of(scalars, problems, kPegasosScalars), steps_taken};
+    const PegasosState state{shaped<double>(weights, problems, matrix.cols),
+                             shaped<double>(mean_weights, problems, matrix.cols),
+                             shaped<double>(scalars, problems, kPegasosScalars), steps_taken};
     without_gil([&] { kernels<T>().pegasos_steps(settings, block, state, run); });
   });
+}
+
+py::array boost_stumps(const py::array& similarities, const TargetArrays& arrays, const OptionalArray& landmark_rows,
+                       const py::array& pairs, Index rounds, Index candidates, std::uint64_t seed, Run& run) {
+  const std::vector<Stump> stumps = with_precision(similarities, [&](auto zero) {
+    const auto matrix = matrix_of<const decltype(zero)>(similarities);
+    const Targets targets = targets_of(arrays, matrix.cols);
+    const BoostSettings settings{rounds, candidates, vector_of<Index>(landmark_rows, matrix.rows),
+                                 {indices_of(pairs, matrix.rows), pairs.shape(0) / 2, 2, 2}};
+    if (landmark_rows) indices_of(*landmark_rows, matrix.cols);
+    require(matrix.rows > 0 && matrix.cols > 0 && rounds > 0 && candidates > 0, "a count is not positive");
+    require(landmark_rows || settings.pairs.rows > 0, "there are no pairs");
+    return without_gil([&] { return boost(matrix, targets, settings, seed, run); });
+  });
+  std::vector<double> table;
+  for (const Stump& stump : stumps) {
+    table.insert(table.end(), {static_cast<double>(stump.positive), static_cast<double>(stump.negative), stump.threshold, stump.weight});
+  }
+  return to_array(table);
 }
 
 }  // namespace
@@ -67,6 +68,7 @@ void bind_solvers(py::module_& module) {
   py::class_<PegasosSettings>(module, "PegasosSettings")
       .def(py::init<LossSpec, double, bool, double>());
   module.def("sum_losses", sum_losses_of);
+  module.def("boost_stumps", boost_stumps);
   module.def("shuffles", shuffles);
   module.def("pegasos_steps", pegasos_steps);
 }

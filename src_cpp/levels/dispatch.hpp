@@ -29,6 +29,7 @@ struct Kernels {
   Summary (*summarize)(const Producer<T>&, Run&);
   std::vector<double> (*sum_moments)(const Producer<T>&, const double* weights, const double* shift,
                                      Run&);
+  std::vector<double> (*sum_rows)(View<const T> rows, const T* centre, View<const T> factors, Run&);
   void (*pegasos_steps)(const PegasosSettings&, const TrainingBlock<T>&, const PegasosState&, Run&);
 };
 
