@@ -4,12 +4,12 @@ import sys
 from pathlib import Path
 
 import csim
-from benchmarks import accuracy, learning, measures, tangent, transport
+from benchmarks import accuracy, learning, measures, pair_methods, published, tangent, transport
 from benchmarks.data import Datasets, MissingData
 
 SUITES = {
     function.__name__: function
-    for module in (measures, learning, tangent, transport, accuracy)
+    for module in (measures, learning, tangent, transport, published, pair_methods, accuracy)
     for function in module.SUITES
 }
 
@@ -24,7 +24,12 @@ def processor() -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("only", nargs="*", help=f"some of: {', '.join(SUITES)}")
-    parser.add_argument("--data", type=Path, help="the folder of real data; see docs/benchmarks.md")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=Path("../shared/data"),
+        help="the folder of real data; see docs/benchmarks.md",
+    )
     options = parser.parse_args()
     if unknown := set(options.only) - set(SUITES):
         parser.error(f"there is no benchmark named {', '.join(sorted(unknown))}")

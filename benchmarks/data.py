@@ -21,14 +21,17 @@ class Split(NamedTuple):
 
 @dataclass(frozen=True)
 class Datasets:
-    folder: Path | None
+    folder: Path
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        if not (self.folder / f"{name}.npz").exists():
+            raise MissingData(f"it needs {name}.npz in the folder given as --data.")
+        with np.load(self.folder / f"{name}.npz") as arrays:
+            return dict(arrays)
 
     def split(self, name: str) -> Split:
         """The standard split, in float32."""
-        if self.folder is None or not (self.folder / f"{name}.npz").exists():
-            raise MissingData(f"it needs {name}.npz in the folder given as --data.")
-        with np.load(self.folder / f"{name}.npz") as arrays:
-            X_train, y_train, X_test, y_test = (arrays[key] for key in Split._fields)
+        X_train, y_train, X_test, y_test = map(self.arrays(name).__getitem__, Split._fields)
         return Split(X_train.astype(np.float32), y_train, X_test.astype(np.float32), y_test)
 
     def standardized(self, name: str) -> Split:

@@ -103,6 +103,8 @@ def _discounts(scores: Array, queries: Array, k: int | None) -> Array:
 
 
 def _finite_vector(values: Any, name: str) -> Array:
+    if np.iscomplexobj(values):
+        raise ValueError(f"Complex data not supported, and {name} is complex.")
     vector = np.asarray(values, np.float64)
     if vector.ndim != 1:
         raise ValueError(f"{name} must have one number for each item; its shape is {vector.shape}.")

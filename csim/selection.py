@@ -199,7 +199,7 @@ class Validator:
             problems = np.tile(design.problems, shape[0])
             alphas = np.repeat(candidate.alphas, len(design.problems))
             targets = training.take_problems(problems)
-            trainer = self.trainer.hurried(len(train) * len(problems) * (embedding.width + 100))
+            trainer = self.trainer.hurried(targets, embedding.width)
             planes = trainer.train(features.take_rows(train), targets, alphas, work).planes
             found = planes.scores(features.take_rows(test)).store(work)
             scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)

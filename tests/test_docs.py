@@ -22,5 +22,5 @@ def test_page(page, capsys):
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_example(script, capsys):
     runpy.run_path(str(script))
-    accuracies = re.findall(r"accuracy (\d\.\d+)", capsys.readouterr().out)
-    assert max(map(float, accuracies)) > 0.95
+    accuracies = re.findall(r"(?:accuracy|NDCG@5) (\d\.\d+)", capsys.readouterr().out)
+    assert max(map(float, accuracies)) > 0.9

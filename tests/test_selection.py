@@ -108,5 +108,5 @@ def test_too_little_data_gets_fixed_choices(model, blobs):
     X, y = blobs[0][:9], blobs[1][:9]
     fitted = model(random_state=0).fit(X, y)
     assert fitted.cv_results_ is None
-    assert fitted.alpha_ == 0.01
+    assert fitted.alpha_ == pytest.approx(0.01)
     assert_array_equal(fitted.predict(X), y)

@@ -151,6 +151,10 @@ class LandmarkClassifier(_Classifier):
     ) -> None:
         keep_parameters(locals())
 
+    @property
+    def _by_score(self) -> bool:
+        return True
+
 
 class PairClassifier(_Classifier, PairModel):
     """A linear classifier on transfer(K(x, positive) − K(x, negative)), for pairs of landmarks.
@@ -224,10 +228,6 @@ class PairClassifier(_Classifier, PairModel):
     @property
     def _per_class(self) -> bool:
         return check_flag("per_class", self.per_class)
-
-    @property
-    def _by_score(self) -> bool:
-        return self.scoring is not None
 
     def _place(
         self, placement: Placement, positives: Array, mask: Any

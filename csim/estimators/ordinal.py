@@ -122,6 +122,10 @@ class LandmarkOrdinalRegressor(TunedModel):
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
         return self
 
+    @property
+    def _by_score(self) -> bool:
+        return True
+
     def decision_function(self, X: Any) -> Array:
         """The score, which `thresholds_` cuts into levels."""
         return self._scores(X)[:, 0]

@@ -29,7 +29,8 @@ class LandmarkRanker(TunedModel):
     cv : "auto", int, splitter or list of splits
         It must keep each query whole. A splitter gets the queries as its groups.
     scoring : str, scorer or None
-        What validation maximises, without regard to queries. None is NDCG.
+        What validation maximises, without regard to queries. None minimises the loss, which
+        is a steadier guide than NDCG.
 
     The other parameters are those of `LandmarkClassifier`.
 
@@ -41,7 +42,7 @@ class LandmarkRanker(TunedModel):
     """
 
     _losses = ("pairwise", "squared")
-    __metadata_request__fit: ClassVar[dict[str, bool]] = {"qid": True}
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"qid": True, "groups": False}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"qid": True}
     k: int | None
 
@@ -100,7 +101,9 @@ class LandmarkRanker(TunedModel):
             targets = Targets.of_values(gains, weights, np.zeros(1))
             if is_word(self._loss, "pairwise"):
                 if len(np.unique(np.c_[queries, grades], axis=0)) == queries.max() + 1:
-                    raise ValueError("No query has two different grades, so there is no pair.")
+                    raise ValueError(
+                        "Each query has one grade, or one sample, so there is no pair."
+                    )
                 # Each query counts alike, whatever its size.
                 shares = (1 if weights is None else weights) / np.bincount(queries)[queries]
                 targets = replace(Targets.of_values(grades, shares, np.zeros(1)), queries=queries)

@@ -104,10 +104,6 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
         values: Array = self._scores(X, offset) + offset
         return values.reshape(len(values), *self._output_shape)
 
-    @property
-    def _by_score(self) -> bool:
-        return self.scoring is not None
-
     def _epsilon(self, targets: Targets) -> float:
         if not is_word(self.epsilon, "auto"):
             return check_not_negative("epsilon", self.epsilon, "'auto'")

@@ -83,7 +83,7 @@ class TunedModel(LandmarkModel):
     @property
     def _by_score(self) -> bool:
         """Whether validation goes by the score, or by the loss alone."""
-        return True
+        return self.scoring is not None
 
     def _fit(self, X: Any, samples: Samples, task: Task, mask: Any) -> Hyperplanes:
         """Sets all fitted attributes but those of the task. The planes are for its thresholds."""

@@ -17,7 +17,7 @@ _FEWEST_STEPS = 64
 def solve_in_batches(
     risk: Risk, spectrum: Spectrum, alphas: Array, stopping: Stopping, random: np.random.Generator
 ) -> Solution:
-    """The steps, their average and the stopping rule are those of the native solver."""
+    """The average and the stopping rule are those of the native solver."""
     size, every = risk.n_cols, np.arange(len(alphas))
     points = risk.start()
     mean, steps, objectives = points.copy(), 0, []
@@ -28,7 +28,10 @@ def solve_in_batches(
     inertia = np.full(points.shape[1], 2.0 * (1 if risk.targets.learns_thresholds else terms))
     inertia[:size] = stiffest * terms
     penalties = alphas[:, None] * (np.arange(points.shape[1]) < size)
+    first_loss = loss = risk.evaluate(points, every).exact
     for epoch in range(1, stopping.max_iter + 1):
+        # As the loss falls, fewer samples bend it, and the steps can grow.
+        bend = np.clip(3 * loss / np.maximum(first_loss, 1e-300), 0.03, 1)[:, None] * inertia
         for block, features in risk.source.walk():
             targets = risk.targets.take_rows(block)
             batches = _batches(targets.queries, len(features), random)
@@ -39,14 +42,13 @@ def solve_in_batches(
                 share = len(batches) * batch.targets.total_weight / targets.total_weight
                 steps += 1
                 gradient = share * batch.evaluate(points, every).gradient + penalties * points
-                points -= gradient / (penalties * steps + inertia * np.sqrt(1 + steps / 1000))
+                points -= gradient / (penalties * steps + bend * np.sqrt(1 + steps / 1000))
                 lengths = np.linalg.norm(points[:, :size], axis=1, keepdims=True)
                 points[:, :size] /= np.maximum(lengths / risk.objective.radius, 1)
                 mean += min(1, 6 / steps) * (points - mean)
+        loss = risk.evaluate(mean, every).exact
+        objectives.append(loss + risk.objective.penalties(mean[:, :size], alphas))
         if stopping.tol is not None:
-            objectives.append(
-                risk.evaluate(mean, every).exact + risk.objective.penalties(mean[:, :size], alphas)
-            )
             gain = np.ptp(objectives[max(0, epoch // 2 - 1) :], axis=0)
             if (
                 epoch > 1

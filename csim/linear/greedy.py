@@ -4,7 +4,7 @@ Each step adds the column whose gradient is largest beside the part of it that t
 explain, and then refits all of them. A ridge keeps nearly dependent columns from looking new.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,47 +16,111 @@ from csim.linear.whitening import Spectrum
 
 _REFIT_STEPS = 30
 _REFIT_TOLERANCE = 1e-4
+_CACHED_VALUES = 4_000_000
+# A column whose covariances are known is taken if it gains this share of what the best would.
+_GOOD_ENOUGH = 0.5
+_SKETCH_ROWS = 256
+_HOPEFULS = 500
+_PICKS_PER_PASS = 8
+
+
+@dataclass
+class _Selection:
+    chosen: list[int]
+    gradient: Array
+    # The chosen columns' rows in the Cholesky factor of covariance + ridge, and what they leave.
+    factor: Array
+    unexplained: Array
+    ridge: float
+
+    def gains(self) -> Array:
+        gains: Array = np.square(self.gradient).sum(axis=0) / np.maximum(
+            self.unexplained, self.ridge
+        )
+        gains[self.chosen] = -1
+        return gains
+
+    def add(self, column: int, covariances: Array) -> None:
+        """The gradient becomes that after a refit, if the loss is squared."""
+        step = len(self.chosen)
+        pivot = np.sqrt(max(self.unexplained[column], self.ridge))
+        row = (covariances - self.factor[:step, column] @ self.factor[:step]) / pivot
+        row[column] = pivot
+        self.factor[step] = row
+        self.unexplained -= row**2
+        self.gradient -= np.outer(self.gradient[:, column] / pivot, row)
+        self.chosen.append(column)
 
 
 def select_columns(risk: Risk, variances: Array, budget: int, ridge: float) -> Array:
     """Ascending. They serve all of the risk's problems together."""
     every = np.arange(len(risk.targets.outputs))
     risk.smoothing = 0.3 * risk.targets.spread()
-    is_squared = risk.objective.loss == "squared"
     points = risk.start()
     gradient = risk.evaluate(points, every).gradient[:, : risk.n_cols]
-    # The chosen columns' rows in the Cholesky factor of covariance + ridge, and what they leave.
-    factor = np.zeros((budget, risk.n_cols))
-    unexplained = variances + ridge
-    chosen: list[int] = []
+    selection = _Selection([], gradient, np.zeros((budget, risk.n_cols)), variances + ridge, ridge)
+    is_large = len(risk.targets.values) * risk.n_cols > _CACHED_VALUES
+    known: dict[int, Array] = {}
     with risk.work.progress("selecting", budget, " landmarks") as report:
         for step in range(budget):
-            gains = np.square(gradient).sum(axis=0) / np.maximum(unexplained, ridge)
-            gains[chosen] = -1
-            best = int(gains.argmax())
-            chosen.append(best)
+            gains = selection.gains()
+            best = max(known, key=gains.__getitem__, default=None)
+            if best is None or gains[best] < _GOOD_ENOUGH * gains.max():
+                best = int(gains.argmax())
+                columns = (
+                    _likely_picks(risk, selection, best)
+                    if is_large and risk.objective.loss == "squared"
+                    else [best]
+                )
+                known.update(zip(columns, _covariances(risk, columns), strict=True))
+            selection.add(best, known.pop(best))
+            if risk.objective.loss != "squared" and step + 1 < budget:
+                chosen = selection.chosen
+                points = _refit(risk, chosen, selection.factor[: step + 1, chosen], points, ridge)
+                selection.gradient = risk.evaluate(points, every).gradient[:, : risk.n_cols]
             report(step + 1)
-            if step + 1 == budget:
-                break
-            pivot = np.sqrt(max(unexplained[best], ridge))
-            factor[step] = (_covariances(risk, best) - factor[:step, best] @ factor[:step]) / pivot
-            factor[step, best] = pivot
-            unexplained -= factor[step] ** 2
-            if is_squared:
-                gradient -= np.outer(gradient[:, best] / pivot, factor[step])
-            else:
-                points = _refit(risk, chosen, factor[: step + 1, chosen], points, ridge)
-                gradient = risk.evaluate(points, every).gradient[:, : risk.n_cols]
-    return np.sort(chosen)
+    return np.sort(selection.chosen)
 
 
-def _covariances(risk: Risk, column: int) -> Array:
-    sums = np.zeros(risk.n_cols)
+def _likely_picks(risk: Risk, selection: _Selection, best: int) -> list[int]:
+    """The best column, and those that may follow it, judging their overlaps by a few rows.
+
+    A pass over many rows waits on memory, so it can bring all their covariances for the price of
+    one or two.
+    """
+    features = next(risk.source.walk())[1]
+    rows = features[:: max(1, len(features) // _SKETCH_ROWS)]
+    gains = selection.gains()
+    hopefuls = np.r_[best, np.argsort(-gains)[: min(_HOPEFULS, len(gains) - len(selection.chosen))]]
+    hopefuls = hopefuls[np.r_[True, hopefuls[1:] != best]]
+    explained = np.c_[np.ones(len(rows)), rows[:, selection.chosen]]
+    basis = np.linalg.qr(explained)[0]
+    rest = rows[:, hopefuls].astype(np.float64)
+    rest -= basis @ (basis.T @ rest)
+    rest *= np.sqrt(np.maximum(selection.unexplained[hopefuls], 0)) / np.maximum(
+        np.linalg.norm(rest, axis=0), 1e-300
+    )
+    count = min(_PICKS_PER_PASS, len(selection.factor) - len(selection.chosen), len(hopefuls))
+    trial = _Selection(
+        [],
+        selection.gradient[:, hopefuls],
+        np.zeros((count, len(hopefuls))),
+        selection.unexplained[hopefuls],
+        selection.ridge,
+    )
+    for step in range(count):
+        pick = int(trial.gains().argmax()) if step else 0
+        trial.add(pick, rest[:, pick] @ rest)
+    return [int(hopefuls[pick]) for pick in trial.chosen]
+
+
+def _covariances(risk: Risk, columns: list[int]) -> Array:
+    sums = np.zeros((len(columns), risk.n_cols))
     for rows, features in risk.source.walk():
         weights = risk.targets.take_rows(rows).weights
-        shares = 1 / risk.targets.total_weight * (1 if weights is None else weights)
-        factors = ((features[:, column] - risk.centre[column]) * shares).astype(features.dtype)
-        sums += sum_rows(features, risk.centre, factors[:, None], risk.work)[0]
+        shares = 1 / risk.targets.total_weight * (1 if weights is None else weights[:, None])
+        factors = (features.take(columns, axis=1) - risk.centre[columns]) * shares
+        sums += sum_rows(features, risk.centre, factors.astype(features.dtype), risk.work)
     return sums
 
 

@@ -124,6 +124,11 @@ class Targets:
         return Targets(labels.astype(np.float64)[:, None], True, weights, outputs)
 
     @property
+    def are_plain(self) -> bool:
+        """Whether each loss is of one score alone."""
+        return self.thresholds is None and self.queries is None
+
+    @property
     def total_weight(self) -> float:
         return float(len(self.values) if self.weights is None else self.weights.sum())
 
@@ -145,7 +150,7 @@ class Targets:
 
     def spread(self) -> float:
         """How far scores have to vary: y's standard deviation, or a margin."""
-        if self.classes or self.thresholds is not None or self.queries is not None:
+        if self.classes or not self.are_plain:
             return 1.0
         with np.errstate(over="ignore"):
             squares = np.square(self.values - np.average(self.values, axis=0, weights=self.weights))
@@ -167,7 +172,7 @@ class Targets:
         slopes = np.empty((scores.n_rows, scores.n_cols), scores.dtype)
         curvatures = np.empty((scores.n_rows, offsets.size)) if curved else None
         if self.queries is not None:
-            order, bounds = self._by_query
+            order, bounds = self.by_query
             values, run = scores.in_memory(work.quietly()), work.run(100 * slopes.size)
             each = _core.differentiate_queries(
                 values, order, bounds, self.native(), slopes, curvatures, run
@@ -188,10 +193,16 @@ class Targets:
         return Derivatives(sums.reshape(scores.n_cols, -1), slopes, curvatures)
 
     @property
-    def _by_query(self) -> tuple[Array, Array]:
+    def by_query(self) -> tuple[Array, Array]:
         """The rows by query and then by grade, and where each query starts."""
         assert self.queries is not None
-        order = np.lexsort((self.values[:, 0], self.queries))
+        steps = np.diff(self.queries)
+        is_sorted = ((steps > 0) | ((steps == 0) & (np.diff(self.values[:, 0]) >= 0))).all()
+        order = (
+            np.arange(len(self.queries))
+            if is_sorted
+            else np.lexsort((self.values[:, 0], self.queries))
+        )
         return order, np.r_[0, np.flatnonzero(np.diff(self.queries[order])) + 1, len(order)]
 
     def positive_shares(self) -> Array:

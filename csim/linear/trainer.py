@@ -24,7 +24,7 @@ _FEWEST_EPOCHS = 6
 _HURRIED_ITERATIONS = 60
 _HURRIED_TOLERANCE = 1e-3
 # Shares of the features' mean variance.
-_SELECTION_RIDGE = 1e-6
+_SELECTION_RIDGE = 1e-5
 _LEAST_RIDGE = 1e-7
 
 
@@ -51,7 +51,12 @@ class Trainer:
     def train(self, features: Blocks, targets: Targets, alphas: Array, work: Work) -> Training:
         """`alphas` has one for each problem."""
         if targets.queries is not None:
-            features = Blocks.of(_centred_within_queries(features.store(work), targets))
+            # Sorted once, and not at each pass.
+            order = targets.by_query[0]
+            targets = targets.take_rows(order)
+            features = Blocks.of(
+                _centred_within_queries(features.take_rows(order).store(work), targets)
+            )
         if self.budget is None or self.budget >= features.n_cols:
             return self._train_on_all(features, targets, alphas, work)
         matrix = features.in_memory(work, "embedding")
@@ -61,8 +66,11 @@ class Trainer:
         coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
         return replace(done, planes=replace(done.planes, coef=coef, centre=centre))
 
-    def hurried(self, epoch_work: int) -> "Trainer":
+    def hurried(self, targets: Targets, n_cols: int) -> "Trainer":
         """For validation. Candidates fall into their order long before they have converged."""
+        epoch_work = len(targets.values) * len(targets.outputs) * (n_cols + 100)
+        if not targets.are_plain:
+            epoch_work = 10 * epoch_work + 10**7
         most, tol = max(_FEWEST_EPOCHS, _HURRIED_WORK // epoch_work), self.stopping.tol
         if self.solver == "exact":
             most, tol = _HURRIED_ITERATIONS, max(tol or 0, _HURRIED_TOLERANCE)
@@ -111,7 +119,7 @@ class Trainer:
             whitening = fit_whitening(features, targets.weights, centred, random, work)
             features = whitening.apply(features)
         source = MemorySource(features.in_memory(work, "embedding"))
-        if self.solver == "pegasos" and targets.thresholds is None and targets.queries is None:
+        if self.solver == "pegasos" and targets.are_plain:
             state, converged = solve(
                 source, targets, self.objective, alphas, self.stopping, random, work
             )

@@ -55,14 +55,16 @@ Handle less_columns(const Handle& input, const py::array& origins) {
   return with_precision(input, [&](const auto& typed) -> Handle {
     using T = ValueOf<decltype(typed)>;
     const T* first = vector_of<T>(origins, typed->layout().cols);
-    return std::make_shared<Shifted<T>>(typed, Origin::kColumns, std::vector<T>(first, first + typed->layout().cols));
+    return std::make_shared<Shifted<T>>(typed, Origin::kColumns,
+                                        std::vector<T>(first, first + typed->layout().cols));
   });
 }
 
 Handle less_closest(const Handle& input, bool distances) {
   return with_precision(input, [&](const auto& typed) -> Handle {
     using T = ValueOf<decltype(typed)>;
-    return std::make_shared<Shifted<T>>(typed, distances ? Origin::kRowLeast : Origin::kRowGreatest, std::vector<T>());
+    return std::make_shared<Shifted<T>>(typed, distances ? Origin::kRowLeast : Origin::kRowGreatest,
+                                        std::vector<T>());
   });
 }
 

@@ -6,36 +6,47 @@ namespace csim::bindings {
 namespace {
 
 template <class T>
-Derivatives<T> derivatives_of(const py::array& slopes, const OptionalArray& curvatures, Index rows, Index problems, Index terms) {
-  return {shaped<T>(slopes, rows, problems), curvatures ? shaped<double>(*curvatures, rows, problems * terms) : View<double>{}};
+Derivatives<T> derivatives_of(const py::array& slopes, const OptionalArray& curvatures, Index rows,
+                              Index problems, Index terms) {
+  return {shaped<T>(slopes, rows, problems),
+          curvatures ? shaped<double>(*curvatures, rows, problems * terms) : View<double>{}};
 }
 
-py::array differentiate_rows(const Handle& scores, const py::array& offsets, bool ranks, const TargetArrays& arrays,
-                             const LossSpec& loss, double smoothing, const py::array& slopes, const OptionalArray& curvatures, Run& run) {
+py::array differentiate_rows(const Handle& scores, const py::array& offsets, bool ranks,
+                             const TargetArrays& arrays, const LossSpec& loss, double smoothing,
+                             const py::array& slopes, const OptionalArray& curvatures, Run& run) {
   return to_array(with_precision(scores, [&](const auto& typed) {
     const Layout& layout = typed->layout();
     const Targets targets = targets_of(arrays, layout.rows);
     const Offsets added{matrix_of<const double>(offsets), ranks};
-    require(targets.problems == layout.cols && added.values.rows == layout.cols, "each problem needs scores and offsets");
-    const auto out = derivatives_of<ValueOf<decltype(typed)>>(slopes, curvatures, layout.rows, layout.cols, added.values.cols);
-    return without_gil([&] { return differentiate(*typed, added, targets, loss, smoothing, out, run); });
+    require(targets.problems == layout.cols && added.values.rows == layout.cols,
+            "each problem needs scores and offsets");
+    const auto out = derivatives_of<ValueOf<decltype(typed)>>(slopes, curvatures, layout.rows,
+                                                              layout.cols, added.values.cols);
+    return without_gil(
+        [&] { return differentiate(*typed, added, targets, loss, smoothing, out, run); });
   }));
 }
 
-py::array differentiate_queries(const py::array& scores, const py::array& order, const py::array& offsets, const TargetArrays& arrays,
-                                const py::array& slopes, const OptionalArray& curvatures, Run& run) {
+py::array differentiate_queries(const py::array& scores, const py::array& order,
+                                const py::array& offsets, const TargetArrays& arrays,
+                                const py::array& slopes, const OptionalArray& curvatures,
+                                Run& run) {
   return to_array(with_precision(scores, [&](auto zero) {
     using T = decltype(zero);
     const auto matrix = matrix_of<const T>(scores);
-    const Queries queries{indices_of(order, matrix.rows), indices_of(offsets, order.shape(0) + 1), offsets.shape(0) - 1};
-    for (Index q = 0; q < queries.count; ++q) require(queries.offsets[q] < queries.offsets[q + 1], "a query is empty");
+    const Queries queries{indices_of(order, matrix.rows), indices_of(offsets, order.shape(0) + 1),
+                          offsets.shape(0) - 1};
+    for (Index q = 0; q < queries.count; ++q)
+      require(queries.offsets[q] < queries.offsets[q + 1], "a query is empty");
     const Targets targets = targets_of(arrays, matrix.rows);
     const auto out = derivatives_of<T>(slopes, curvatures, matrix.rows, matrix.cols, 1);
     return without_gil([&] { return differentiate_pairs(matrix, queries, targets, out, run); });
   }));
 }
 
-py::array sum_rows(const py::array& rows, const py::array& centre, const py::array& factors, Run& run) {
+py::array sum_rows(const py::array& rows, const py::array& centre, const py::array& factors,
+                   Run& run) {
   return to_array(with_precision(rows, [&](auto zero) {
     using T = decltype(zero);
     const auto matrix = matrix_of<const T>(rows);

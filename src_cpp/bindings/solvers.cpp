@@ -42,21 +42,26 @@ void pegasos_steps(const PegasosSettings& settings, const py::array& features,
   });
 }
 
-py::array boost_stumps(const py::array& similarities, const TargetArrays& arrays, const OptionalArray& landmark_rows,
-                       const py::array& pairs, Index rounds, Index candidates, std::uint64_t seed, Run& run) {
+py::array boost_stumps(const py::array& similarities, const TargetArrays& arrays,
+                       const OptionalArray& landmark_rows, const py::array& pairs, Index rounds,
+                       Index candidates, std::uint64_t seed, Run& run) {
   const std::vector<Stump> stumps = with_precision(similarities, [&](auto zero) {
     const auto matrix = matrix_of<const decltype(zero)>(similarities);
     const Targets targets = targets_of(arrays, matrix.cols);
-    const BoostSettings settings{rounds, candidates, vector_of<Index>(landmark_rows, matrix.rows),
+    const BoostSettings settings{rounds,
+                                 candidates,
+                                 vector_of<Index>(landmark_rows, matrix.rows),
                                  {indices_of(pairs, matrix.rows), pairs.shape(0) / 2, 2, 2}};
     if (landmark_rows) indices_of(*landmark_rows, matrix.cols);
-    require(matrix.rows > 0 && matrix.cols > 0 && rounds > 0 && candidates > 0, "a count is not positive");
+    require(matrix.rows > 0 && matrix.cols > 0 && rounds > 0 && candidates > 0,
+            "a count is not positive");
     require(landmark_rows || settings.pairs.rows > 0, "there are no pairs");
     return without_gil([&] { return boost(matrix, targets, settings, seed, run); });
   });
   std::vector<double> table;
   for (const Stump& stump : stumps) {
-    table.insert(table.end(), {static_cast<double>(stump.positive), static_cast<double>(stump.negative), stump.threshold, stump.weight});
+    table.insert(table.end(), {static_cast<double>(stump.positive),
+                               static_cast<double>(stump.negative), stump.threshold, stump.weight});
   }
   return to_array(table);
 }

@@ -21,5 +21,4 @@ inline Targets targets_of(const TargetArrays& arrays, Index rows) {
   return {matrix, classes, vector_of<double>(weights, rows), columns, outputs.shape(0)};
 }
 
-
 }  // namespace csim::bindings

@@ -18,9 +18,13 @@ class Shifted final : public Producer<T> {
  public:
   Shifted(ProducerPtr<T> input, Origin origin, std::vector<T> columns)
       : Producer<T>(row_stage_layout<T>(input->layout(), input->layout().cols, 0.5)),
-        input_(std::move(input)), origin_(origin), columns_(std::move(columns)) {}
+        input_(std::move(input)),
+        origin_(origin),
+        columns_(std::move(columns)) {}
 
-  std::unique_ptr<Filler<T>> filler(Run& run) const override { return std::make_unique<Worker>(*this, run); }
+  std::unique_ptr<Filler<T>> filler(Run& run) const override {
+    return std::make_unique<Worker>(*this, run);
+  }
 
  private:
   class Worker final : public Filler<T> {
@@ -35,7 +39,9 @@ class Shifted final : public Producer<T> {
           for (Index j = 0; j < out.cols; ++j) row[j] = difference(row[j], stage_.columns_[j]);
           continue;
         }
-        const T origin = stage_.origin_ == Origin::kRowLeast ? *std::min_element(row, row + out.cols) : *std::max_element(row, row + out.cols);
+        const T origin = stage_.origin_ == Origin::kRowLeast
+                             ? *std::min_element(row, row + out.cols)
+                             : *std::max_element(row, row + out.cols);
         for (Index j = 0; j < out.cols; ++j) row[j] = difference(row[j], origin);
       }
     }
@@ -43,7 +49,8 @@ class Shifted final : public Producer<T> {
    private:
     // It stops at the end of the range. A sign or a decay follows, for which that is far enough.
     static T difference(T a, T b) {
-      return std::min(std::max(a - b, std::numeric_limits<T>::lowest()), std::numeric_limits<T>::max());
+      return std::min(std::max(a - b, std::numeric_limits<T>::lowest()),
+                      std::numeric_limits<T>::max());
     }
 
     const Shifted& stage_;

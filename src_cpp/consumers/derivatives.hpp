@@ -28,8 +28,9 @@ struct Derivatives {
 // Gives for each problem the sum of the smoothed losses, that of the true ones, and that of the
 // slopes at each offset.
 template <class T>
-std::vector<double> differentiate(const Producer<T>& scores, const Offsets& offsets, const Targets& targets,
-                                  const LossSpec& spec, double smoothing, Derivatives<T> out, Run& run) {
+std::vector<double> differentiate(const Producer<T>& scores, const Offsets& offsets,
+                                  const Targets& targets, const LossSpec& spec, double smoothing,
+                                  Derivatives<T> out, Run& run) {
   const Index terms = offsets.values.cols;
   return with_loss(spec, [&](auto loss) {
     const auto smooth = smoothed(loss, smoothing);
@@ -47,15 +48,18 @@ std::vector<double> differentiate(const Producer<T>& scores, const Offsets& offs
           sums[1] += weight * value;
           sums[2 + k] += slope;
           total += slope;
-          if (out.curvatures.data != nullptr) out.curvatures[row][j * terms + k] = weight * smooth.curvature(p, y);
+          if (out.curvatures.data != nullptr)
+            out.curvatures[row][j * terms + k] = weight * smooth.curvature(p, y);
         }
         // Subnormal slopes would slow the sums that follow.
         out.slopes[row][j] = std::abs(total) < 1e-30 && targets.classes ? 0 : static_cast<T>(total);
       }
     };
-    return sum_over_rows(scores, targets.problems * (2 + terms), run, [&](View<const T> block, Range rows, double* sums) {
-      for (Index i = 0; i < block.rows; ++i) add_row(rows.begin + i, block[i], sums);
-    });
+    return sum_over_rows(scores, targets.problems * (2 + terms), run,
+                         [&](View<const T> block, Range rows, double* sums) {
+                           for (Index i = 0; i < block.rows; ++i)
+                             add_row(rows.begin + i, block[i], sums);
+                         });
   });
 }
 

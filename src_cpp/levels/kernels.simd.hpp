@@ -17,7 +17,7 @@ template <class T>
 constexpr Kernels<T> kKernels{
     prepare_dense<T>,         prepare_tangent<T>, make_earth_movers<T>, make_transferred<T>,
     make_pair_differences<T>, make_projected<T>,  all_finite<T>,        summarize<T>,
-    sum_moments<T>,           sum_rows<T>, pegasos_steps<T>,
+    sum_moments<T>,           sum_rows<T>,        pegasos_steps<T>,
 };
 
 constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>, kKernels<double>, is_metric,

@@ -7,7 +7,8 @@ namespace csim::CSIM_LEVEL {
 
 // Adds up to four rows to each sum. Most factors of a margin loss are zero.
 template <class T>
-void add_rows(View<const T> rows, const T* centre, View<const T> factors, View<T> sums) {
+void add_rows(View<const T> rows, View<const T> next, const T* centre, View<const T> factors,
+              View<T> sums) {
   constexpr int kRows = 4;
   const T* starts[kRows];
   for (Index i = 0; i < kRows; ++i) starts[i] = rows[std::min(i, rows.rows - 1)];
@@ -16,8 +17,11 @@ void add_rows(View<const T> rows, const T* centre, View<const T> factors, View<T
     for (Index i = 0; i < rows.rows; ++i) scale[i] = factors[i][j];
     if (std::all_of(scale, scale + kRows, [](T value) { return value == 0; })) continue;
     T* sum = sums[j];
+    // Only the first sum would wait on memory, so each fetches half a row of the next four.
+    const T* upcoming = next[j / 2 % next.rows] + j % 2 * (rows.cols / 2);
     Index k = 0;
     for (; k + kLanes<T> <= rows.cols; k += kLanes<T>) {
+      __builtin_prefetch(upcoming + k / 2, 0, 2);
       const Vec<T> middle = load(centre + k);
       Vec<T> total = load(sum + k);
       CSIM_UNROLL
@@ -48,7 +52,10 @@ std::vector<double> sum_rows(View<const T> rows, const T* centre, View<const T> 
       for (Index j = 0; j < factors.cols; ++j) std::fill_n(sums[j], rows.cols, 0);
       for (Index i = 0; i < ceil_div(some.size(), 4); ++i) {
         const Range four = some.piece(i, 4);
-        add_rows(rows.part(four, {0, rows.cols}), centre, factors.part(four, {0, factors.cols}), sums.view());
+        const Range next =
+            four.end < own.end ? Range{four.end, std::min(own.end, four.end + 4)} : four;
+        add_rows(rows.part(four, {0, rows.cols}), rows.part(next, {0, rows.cols}), centre,
+                 factors.part(four, {0, factors.cols}), sums.view());
       }
       for (Index j = 0; j < factors.cols; ++j) {
         double* to = &partial[task][j * rows.cols];

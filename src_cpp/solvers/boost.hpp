@@ -35,8 +35,14 @@ template <class T>
 class Booster {
  public:
   // `similarities` has a row for each landmark.
-  Booster(View<const T> similarities, const Targets& targets, Index problem, const BoostSettings& settings, std::uint64_t seed)
-      : similarities_(similarities), settings_(settings), seed_(seed), pulls_(similarities.cols), differences_(similarities.cols), sorted_(similarities.cols) {
+  Booster(View<const T> similarities, const Targets& targets, Index problem,
+          const BoostSettings& settings, std::uint64_t seed)
+      : similarities_(similarities),
+        settings_(settings),
+        seed_(seed),
+        pulls_(similarities.cols),
+        differences_(similarities.cols),
+        sorted_(similarities.cols) {
     for (Index i = 0; i < similarities.cols; ++i) {
       pulls_[i] = targets.weight(i) * targets.target(i, problem);
     }
@@ -47,7 +53,12 @@ class Booster {
     for (Index round = 0; round < settings_.rounds; ++round, run.advance(1)) {
       normalize();
       Stump stump = best_candidate(run);
-      const double edge = set_threshold(stump);
+      double edge = set_threshold(stump);
+      if (edge <= 1e-12) {
+        // Under an indefinite measure, a class may be known by being unlike its own members.
+        std::swap(stump.positive, stump.negative);
+        edge = set_threshold(stump);
+      }
       if (edge <= 1e-12) continue;
       const double error = std::max((1 - edge) / 2, 1e-12);
       stump.weight = std::log((1 - error) / error) / 2;
@@ -91,7 +102,8 @@ class Booster {
 
   Stump draw_pair() {
     if (settings_.landmark_rows != nullptr) return {draw(0), draw(1)};
-    const Index* pair = settings_.pairs[static_cast<Index>(uniform() * static_cast<double>(settings_.pairs.rows))];
+    const Index* pair =
+        settings_.pairs[static_cast<Index>(uniform() * static_cast<double>(settings_.pairs.rows))];
     return {pair[0], pair[1]};
   }
 
@@ -118,7 +130,8 @@ class Booster {
       const double scale = kBins / std::max<double>(high - low, 1e-300);
       std::array<double, kBins> bins{};
       for (std::size_t i = 0; i < pulls_.size(); ++i) {
-        const double place = std::min<double>(kBins - 1, std::max(0.0, (differences_[i] - low) * scale));
+        const double place =
+            std::min<double>(kBins - 1, std::max(0.0, (differences_[i] - low) * scale));
         bins[static_cast<int>(place)] += pulls_[i];
       }
       // The edge is the sum of all pulls, less twice those under the threshold.
@@ -133,13 +146,15 @@ class Booster {
     return best;
   }
 
-  // Sets the best threshold of all, and gives the weight that it gets right less that it gets wrong.
+  // Sets the best threshold of all, and gives the weight that it gets right less that it gets
+  // wrong.
   double set_threshold(Stump& stump) {
     constexpr T kBeyond = std::numeric_limits<T>::max() / 4;
     subtract(stump);
     double total = 0;
     for (std::size_t i = 0; i < pulls_.size(); ++i) {
-      if (!(std::abs(differences_[i]) < kBeyond)) throw std::domain_error("A difference of similarities overflows. Rescale the data.");
+      if (!(std::abs(differences_[i]) < kBeyond))
+        throw std::domain_error("A difference of similarities overflows. Rescale the data.");
       sorted_[i] = {differences_[i], pulls_[i]};
       total += pulls_[i];
     }
@@ -152,7 +167,9 @@ class Booster {
       const T value = sorted_[i].first;
       const T next = i + 1 < sorted_.size() ? sorted_[i + 1].first : 2 * kBeyond;
       // A gap of a few roundings would not survive another way of computing the values.
-      if (under >= least || next - value <= 64 * std::numeric_limits<T>::epsilon() * std::abs(value)) continue;
+      if (under >= least ||
+          next - value <= 64 * std::numeric_limits<T>::epsilon() * std::abs(value))
+        continue;
       least = under;
       // Just past the middle, so that a whole-numbered measure never meets it exactly.
       stump.threshold = static_cast<T>(value + (next - value) * T{0.51});
@@ -172,12 +189,14 @@ class Booster {
 
 // Gives each problem's rounds in turn.
 template <class T>
-std::vector<Stump> boost(View<const T> similarities, const Targets& targets, const BoostSettings& settings, std::uint64_t seed, Run& run) {
+std::vector<Stump> boost(View<const T> similarities, const Targets& targets,
+                         const BoostSettings& settings, std::uint64_t seed, Run& run) {
   std::vector<Stump> stumps(targets.problems * settings.rounds);
   std::vector<std::uint64_t> seeds(targets.problems);
   for (std::uint64_t& each : seeds) each = next_random(seed);
   parallel_for(run, targets.problems, [&](Index problem, int /*worker*/) {
-    Booster<T>(similarities, targets, problem, settings, seeds[problem]).boost(&stumps[problem * settings.rounds], run);
+    Booster<T>(similarities, targets, problem, settings, seeds[problem])
+        .boost(&stumps[problem * settings.rounds], run);
   });
   return stumps;
 }

@@ -65,7 +65,9 @@ struct Huber {
     const double near = std::min(std::abs(p - y), epsilon);
     return near * (std::abs(p - y) - near / 2);
   }
-  double slope(double p, double y, double reach) const { return std::clamp((p - y) / (1 + reach), -epsilon, epsilon); }
+  double slope(double p, double y, double reach) const {
+    return std::clamp((p - y) / (1 + reach), -epsilon, epsilon);
+  }
   double curvature(double p, double y) const { return std::abs(p - y) < epsilon ? 1 : 0; }
 };
 
@@ -84,7 +86,9 @@ struct EpsilonInsensitive {
 // without corners stays as it is.
 template <class Loss>
 struct Smoothed {
-  static constexpr bool kCorners = std::is_same_v<Loss, Hinge> || std::is_same_v<Loss, EpsilonInsensitive> || std::is_same_v<Loss, Perceptron>;
+  static constexpr bool kCorners = std::is_same_v<Loss, Hinge> ||
+                                   std::is_same_v<Loss, EpsilonInsensitive> ||
+                                   std::is_same_v<Loss, Perceptron>;
   Loss loss;
   double width;
 

@@ -42,7 +42,8 @@ class QueryLoss {
   template <class T>
   double differentiate(View<const T> scores, Index problem, Derivatives<T> out) {
     const double origin = scores[items_[0].row][problem];
-    for (Item& item : items_) item = {item.row, item.level, item.weight, scores[item.row][problem] - origin};
+    for (Item& item : items_)
+      item = {item.row, item.level, item.weight, scores[item.row][problem] - origin};
     std::sort(items_.begin(), items_.end(), [](const Item& a, const Item& b) {
       return a.score != b.score ? a.score > b.score : a.row < b.row;
     });
@@ -52,7 +53,8 @@ class QueryLoss {
     sweep(-1);
     for (const Item& item : items_) {
       out.slopes[item.row][problem] = static_cast<T>(factor_ * item.slope);
-      if (out.curvatures.data != nullptr) out.curvatures[item.row][problem] = factor_ * item.curvature;
+      if (out.curvatures.data != nullptr)
+        out.curvatures[item.row][problem] = factor_ * item.curvature;
     }
     return factor_ * loss;
   }
@@ -75,7 +77,9 @@ class QueryLoss {
   // From the top score down, with the rows that are within the margin in a Fenwick tree by grade.
   double sweep(double sign) {
     tree_.assign(levels_ + 1, {});
-    const auto level_of = [&](const Item& item) { return sign > 0 ? item.level : levels_ - 1 - item.level; };
+    const auto level_of = [&](const Item& item) {
+      return sign > 0 ? item.level : levels_ - 1 - item.level;
+    };
     double loss = 0;
     auto next = items_.begin();
     for (Item& item : items_) {
@@ -90,7 +94,8 @@ class QueryLoss {
       }
       Moments lower;
       for (Index node = level_of(item); node > 0; node -= node & -node) {
-        lower = {lower.weight + tree_[node].weight, lower.first + tree_[node].first, lower.second + tree_[node].second};
+        lower = {lower.weight + tree_[node].weight, lower.first + tree_[node].first,
+                 lower.second + tree_[node].second};
       }
       loss += item.weight * (gap * (gap * lower.weight + 2 * lower.first) + lower.second);
       item.slope -= 2 * sign * item.weight * (gap * lower.weight + lower.first);
@@ -107,15 +112,18 @@ class QueryLoss {
 
 // Gives each query's loss for each problem.
 template <class T>
-std::vector<double> differentiate_pairs(View<const T> scores, const Queries& queries, const Targets& targets, Derivatives<T> out, Run& run) {
+std::vector<double> differentiate_pairs(View<const T> scores, const Queries& queries,
+                                        const Targets& targets, Derivatives<T> out, Run& run) {
   constexpr Index kQueriesPerTask = 32;
   std::vector<double> losses(queries.count * scores.cols);
   parallel_for(run, ceil_div(queries.count, kQueriesPerTask), [&](Index task, int /*worker*/) {
     QueryLoss loss;
     const Range some = Range{0, queries.count}.piece(task, kQueriesPerTask);
     for (Index q = some.begin; q < some.end; ++q) {
-      loss.set_query(queries.order + queries.offsets[q], queries.offsets[q + 1] - queries.offsets[q], targets);
-      for (Index j = 0; j < scores.cols; ++j) losses[q * scores.cols + j] = loss.differentiate(scores, j, out);
+      loss.set_query(queries.order + queries.offsets[q],
+                     queries.offsets[q + 1] - queries.offsets[q], targets);
+      for (Index j = 0; j < scores.cols; ++j)
+        losses[q * scores.cols + j] = loss.differentiate(scores, j, out);
       run.checkpoint();
     }
   });

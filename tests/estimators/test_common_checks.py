@@ -1,5 +1,6 @@
 """scikit-learn's own checks of its contract."""
 
+import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
@@ -7,6 +8,20 @@ import csim
 
 # The checks' tiny, unscaled problems are not about convergence.
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+class RankerOfTwoQueries(csim.LandmarkRanker):
+    """The checks pass no qid, and some pass negative grades, which a ranker refuses."""
+
+    def fit(self, X, y, sample_weight=None):
+        if y is None:
+            return super().fit(X, y)
+        y = np.asarray(y).real.astype(float)
+        return super().fit(X, np.abs(y), np.arange(len(y)) < 8, sample_weight)
+
+    def score(self, X, y):
+        return super().score(X, np.abs(y), np.zeros(len(y)))
+
 
 ESTIMATORS = [
     csim.LandmarkEmbedding(),
@@ -18,6 +33,13 @@ ESTIMATORS = [
     csim.LandmarkClassifier(csim.Precomputed("similarity"), transfer="identity", alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=[csim.Ramp(1), "sign"], alpha=1e-2),
     csim.PairClassifier(n_pairs=16, transfer=["identity", "sign"], alpha=1e-2, per_class=True),
+    csim.LandmarkClassifier(n_nonzero=5, transfer="identity", solver="exact"),
+    csim.LandmarkRegressor(),
+    csim.LandmarkRegressor("linear", loss="huber", penalty="l1", transfer="identity", alpha=1e-3),
+    csim.LandmarkOrdinalRegressor(n_landmarks=10, transfer="identity"),
+    RankerOfTwoQueries(n_landmarks=10, transfer="identity"),
+    csim.DBoostClassifier(n_pairs=20),
+    csim.KernelRegressor(),
     csim.NeighborsClassifier(),
     csim.NeighborsClassifier(csim.Precomputed("similarity"), n_neighbors=3),
     csim.PegasosClassifier(),
@@ -28,10 +50,12 @@ ESTIMATORS = [
 
 
 def exceptions(estimator):
+    if isinstance(estimator, csim.NeighborsClassifier):
+        return {}
     return {
         "check_sample_weight_equivalence_on_dense_data": (
-            "Repeating a row changes the random draws, so the models agree only to the solver's "
-            "tolerance. test_pegasos.py checks that both reach the same optimum."
+            "Repeating a row changes the random draws and the measure's constants. Other tests "
+            "check the equivalence with those fixed."
         )
     }
 

@@ -41,6 +41,13 @@ def case(request, digits):
         (csim.PairEmbedding(n_pairs=4, random_state=0), "transform"),
         (csim.LandmarkClassifier(n_landmarks=9, random_state=0), "decision_function"),
         (csim.PairClassifier(n_pairs=4, alpha=0.1, random_state=0), "decision_function"),
+        (csim.LandmarkRegressor(n_landmarks=9, n_nonzero=4, random_state=0), "predict"),
+        (
+            csim.LandmarkOrdinalRegressor(n_landmarks=9, alpha=1, random_state=0),
+            "decision_function",
+        ),
+        (csim.DBoostClassifier(n_pairs=4, random_state=0), "decision_function"),
+        (csim.KernelRegressor(), "predict"),
         (csim.NeighborsClassifier(n_neighbors=3), "predict_proba"),
     ],
     ids=lambda value: type(value).__name__,

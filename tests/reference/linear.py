@@ -1,7 +1,8 @@
 """The linear problem's objective, and its optimum by other solvers."""
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import linprog, minimize
+from scipy.special import huber
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, SVR
 
@@ -11,6 +12,7 @@ LOSSES = {
     "squared_hinge": lambda p, y: np.maximum(1 - y * p, 0) ** 2,
     "logistic": lambda p, y: np.logaddexp(0, -y * p),
     "squared": lambda p, y: (y - p) ** 2 / 2,
+    "huber": lambda p, y: huber(EPSILON, y - p),
     "epsilon_insensitive": lambda p, y: np.maximum(np.abs(y - p) - EPSILON, 0),
 }
 
@@ -45,3 +47,24 @@ def smooth_optimum(loss, X, y, alpha, weights=None, radius=1e6, intercept=True):
     )
     assert found.success
     return found.fun
+
+
+def l1_optimum(loss, X, y, alpha):
+    """With each weight as the difference of two that are not negative."""
+    n, m = X.shape
+    signed = np.c_[np.ones(n), X, -X]
+    penalties, bounds = np.r_[0, np.full(2 * m, alpha)], [(None, None)] + [(0, None)] * (2 * m)
+    if loss in ("hinge", "epsilon_insensitive"):
+        rows, limits = np.r_[signed, -signed], np.r_[y, -y] + EPSILON
+        if loss == "hinge":
+            rows, limits = -y[:, None] * signed, -np.ones(n)
+        slack = np.tile(-np.eye(n), (len(rows) // n, 1))
+        costs = np.r_[penalties, np.full(n, 1 / n)]
+        return linprog(costs, np.c_[rows, slack], limits, bounds=bounds + [(0, None)] * n).fun
+    return minimize(
+        lambda v: LOSSES[loss](signed @ v, y).mean() + penalties @ v,
+        np.zeros(2 * m + 1),
+        method="SLSQP",
+        bounds=bounds,
+        options={"ftol": 1e-14, "maxiter": 2000},
+    ).fun
