@@ -9,7 +9,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import OrthogonalMatchingPursuit
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
@@ -64,9 +64,13 @@ def errors_on(data: Split, ordinal: bool, seed: int) -> list[list[float]]:
     kind = csim.LandmarkOrdinalRegressor if ordinal else csim.LandmarkRegressor
     rows = []
     for measure in (csim.Sigmoid(1 / data.X_train.shape[1], -1), csim.Manhattan()):
-        make = partial(kind, measure, transfer="identity", random_state=seed)
+        make = partial(kind, measure, random_state=seed)
         baseline = csim.KernelRegressor(measure, transfer="identity")
-        models = make(n_landmarks=1000, n_nonzero=50), make(n_landmarks=50), baseline
+        models = (
+            make(n_landmarks=1000, n_nonzero=50),
+            make(n_landmarks=50, transfer="identity"),
+            baseline,
+        )
         rows.append([error(model, data, ordinal) for model in models] + peers)
     return rows
 
@@ -126,26 +130,27 @@ def mq2008(datasets: Datasets) -> Iterator[bool]:
     def sizes(qid: np.ndarray) -> np.ndarray:
         return np.diff(np.r_[0, np.flatnonzero(np.diff(qid)) + 1, len(qid)])
 
-    print("\nMQ2008, fold 1, NDCG@10 on the test part")
-    stopping = {
-        "eval_set": [(vali[0], vali[1])],
-        "eval_group": [sizes(vali[2])],
-        "eval_at": [10],
-        "callbacks": [lightgbm.early_stopping(50, verbose=False)],
-    }
-    for label, options in (("LightGBM", {}), ("LightGBM, early stopping", stopping)):
-        peer = lightgbm.LGBMRanker(verbose=-1).fit(
-            train[0], train[1], group=sizes(train[2]), **options
-        )
-        print(f"  {label:28}{csim.ndcg(test[1], peer.predict(test[0]), test[2]):.3f}")
-    for loss in ("squared", "auto"):
-        scores = [
-            csim.LandmarkRanker(loss=loss, random_state=s).fit(*train).score(*test) for s in SEEDS
-        ]
-        verdict = judge(np.mean(scores) >= 0.71, "0.71") if loss == "auto" else ""
-        print(
-            f"  {f'csim, loss={loss!r}':28}{np.mean(scores):.3f} ± {np.std(scores):.3f}  {verdict}"
-        )
+    print("\nMQ2008, fold 1, fitted on the training and validation parts: test NDCG@10")
+    both = [np.concatenate(sides) for sides in zip(train, vali, strict=True)]
+
+    def boosted(part: list[np.ndarray], **settings: Any) -> lightgbm.LGBMRanker:
+        return lightgbm.LGBMRanker(verbose=-1, **settings).fit(*part[:2], group=sizes(part[2]))
+
+    def quality(model: Any, part: list[np.ndarray]) -> float:
+        return csim.ndcg(part[1], model.predict(part[0]), part[2])
+
+    grid = ParameterGrid(
+        {"n_estimators": [30, 100, 300], "num_leaves": [4, 10, 31], "learning_rate": [0.03, 0.1]}
+    )
+    best = max(grid, key=lambda settings: quality(boosted(train, **settings), vali))
+    for label, settings in (("LightGBM", {}), ("LightGBM, tuned", best)):
+        print(f"  {label:36}{quality(boosted(both, **settings), test):.3f}")
+    # The last was the best in cross-validation on the training and validation parts.
+    for settings in ({"loss": "squared"}, {}, {"similarity": "manhattan"}):
+        make = partial(csim.LandmarkRanker, **settings)
+        scores = [quality(make(random_state=seed).fit(*both), test) for seed in SEEDS]
+        print(f"  {f'csim {settings}':36}{np.mean(scores):.3f} ± {np.std(scores):.3f}")
+    print(f"  The last {judge(np.mean(scores) >= 0.71, '0.71')}")
     yield bool(np.mean(scores) >= 0.71)
 
 

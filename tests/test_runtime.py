@@ -84,7 +84,7 @@ def test_a_forked_child_predicts_the_same():
         "csim.pairwise(np.tile(X, 20), None, csim.Minkowski(1.5))",
         "csim.pairwise(np.tile(X, (3, 2)), None, 'tangent')",
         "csim.nearest(X, X, csim.EMD(grid=(10, 20)), 4000)",
-        "csim.pairwise(np.tile(X, 2).reshape(2, -1), None, csim.EMD(grid=(800, 1000), ground='manhattan'))",
+        "csim.pairwise(X.reshape(2, -1), None, csim.EMD(grid=(800, 500), ground='manhattan'))",
         "csim.PegasosClassifier(max_iter=10**6, tol=None).fit(X, np.arange(len(X)) % 50)",
         "csim.LandmarkClassifier(alpha=0.1, max_iter=10**6, tol=None).fit(X, X[:, 0] > 0.5)",
     ],

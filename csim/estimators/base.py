@@ -143,7 +143,7 @@ class PairModel(LandmarkModel):
         return _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
 
     def _drop_unused_pairs(self, used: Array) -> None:
-        """Keeps the landmarks of the pairs in this mask. Other pairs become the first one, twice."""
+        """Keeps the landmarks of the pairs in this mask. Other pairs repeat the first one."""
         kept, positions = np.unique(self.pairs_[used], return_inverse=True)
         self._keep_only(kept if len(kept) else np.zeros(1, np.int64))
         self.pairs_ = np.zeros_like(self.pairs_)

@@ -22,7 +22,9 @@ from csim.transfer import FittedTransfer
 
 class DBoostClassifier(ClassifierMixin, PairModel):
     """AdaBoost over stumps that vote for a class where K(x, positive) − K(x, negative) exceeds a
-    threshold (Wang, Yang & Feng, 2007). With more than two classes, each is learned against the rest.
+    threshold (Wang, Yang & Feng, 2007).
+
+    With more than two classes, each is learned against the rest.
 
     Parameters
     ----------

@@ -136,7 +136,7 @@ class KernelRegressor(RegressorMixin, MeasureModel):
         )
         if not sums[:, -1].all():
             raise ValueError(
-                f"The weights for sample {np.abs(sums[:, -1]).argmin()} sum to 0, so it has no mean. "
+                f"The weights for sample {np.abs(sums[:, -1]).argmin()} sum to 0. "
                 "Pass transfer=csim.Exponential(rate), whose weights are positive."
             )
         means: Array = sums[:, :-1].astype(np.float64) / sums[:, -1:]

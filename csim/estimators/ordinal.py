@@ -142,7 +142,7 @@ class LandmarkOrdinalRegressor(TunedModel):
         return level_probabilities(self.decision_function(X), self.thresholds_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the mean absolute error in ranks. A number that `fit` never saw is one more level."""
+        """Minus the mean absolute error in ranks. A number new to the model is one more level."""
         predicted = self.predict(X)
         labels, levels = read_column(y, len(predicted)), self.classes_
         if not self._declared:

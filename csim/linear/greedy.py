@@ -95,7 +95,7 @@ def _likely_picks(risk: Risk, selection: _Selection, best: int) -> list[int]:
     hopefuls = hopefuls[np.r_[True, hopefuls[1:] != best]]
     explained = np.c_[np.ones(len(rows)), rows[:, selection.chosen]]
     basis = np.linalg.qr(explained)[0]
-    rest = rows[:, hopefuls].astype(np.float64)
+    rest = rows.take(hopefuls, axis=1).astype(np.float64, copy=False)
     rest -= basis @ (basis.T @ rest)
     rest *= np.sqrt(np.maximum(selection.unexplained[hopefuls], 0)) / np.maximum(
         np.linalg.norm(rest, axis=0), 1e-300
@@ -119,8 +119,10 @@ def _covariances(risk: Risk, columns: list[int]) -> Array:
     for rows, features in risk.source.walk():
         weights = risk.targets.take_rows(rows).weights
         shares = 1 / risk.targets.total_weight * (1 if weights is None else weights[:, None])
-        factors = (features.take(columns, axis=1) - risk.centre[columns]) * shares
-        sums += sum_rows(features, risk.centre, factors.astype(features.dtype), risk.work)
+        factors = (features[:, columns] - risk.centre[columns]) * shares
+        sums += sum_rows(
+            features, risk.centre, np.ascontiguousarray(factors, features.dtype), risk.work
+        )
     return sums
 
 

@@ -37,7 +37,7 @@ class Stopping:
     def warn(self, depth: int) -> None:
         """`depth` counts the calls from `fit` down to this one."""
         warnings.warn(
-            f"The solver had not converged to tol={self.tol} after max_iter={self.max_iter} passes. "
+            f"The solver had not reached tol={self.tol} after max_iter={self.max_iter} passes. "
             "Raise max_iter, tol or alpha, or whiten the features.",
             ConvergenceWarning,
             stacklevel=depth + 2,

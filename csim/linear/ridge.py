@@ -6,6 +6,9 @@ from csim.blocks import CHUNK_CELLS, Array
 from csim.linear.blas import blas_threads
 from csim.linear.risk import Risk, Solution
 
+# In multiplications. On less, a second BLAS thread gains less than its spinning then costs.
+_SERIAL_WORK = 2e9
+
 
 class RidgePath:
     def __init__(self, risk: Risk) -> None:
@@ -14,7 +17,8 @@ class RidgePath:
         # Of the rows (centred features, targets, 1).
         moments = np.zeros((size + len(outputs) + 1,) * 2)
         step = max(size, 4 * CHUNK_CELLS // len(moments))
-        with blas_threads(risk.work.threads(2e-6 * len(risk.targets.values) * size**2 / 10)):
+        is_large = len(risk.targets.values) * size**2 > _SERIAL_WORK
+        with blas_threads(risk.work.threads() if is_large else 1):
             for rows, features in risk.source.walk():
                 block = risk.targets.take_rows(rows)
                 for first in range(0, len(features), step):

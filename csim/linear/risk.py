@@ -30,7 +30,7 @@ class Solution:
 
 @dataclass
 class Risk:
-    """A point is a row: the weights of the centred features, then the free intercept or thresholds."""
+    """A point is a row: the centred features' weights, then the free intercept or thresholds."""
 
     source: BlockSource
     targets: Targets
@@ -71,6 +71,8 @@ class Risk:
         gradient = np.zeros((len(points), self.n_cols))
         for rows, features in self.source.walk():
             scores = Blocks.of(features).project(points[:, : self.n_cols], self.centre)
+            if not points[:, : self.n_cols].any():
+                scores = Blocks.of(np.zeros((len(features), len(points)), features.dtype))
             targets = self.targets.take_rows(rows).take_problems(problems)
             found = targets.differentiate(
                 scores, self._offsets(points), self.objective, self.smoothing, self.work

@@ -23,8 +23,7 @@ _HURRIED_WORK = 400_000_000
 _FEWEST_EPOCHS = 6
 _HURRIED_ITERATIONS = 60
 _HURRIED_TOLERANCE = 1e-3
-# Shares of the features' mean variance.
-_SELECTION_RIDGE = 1e-5
+# A share of the features' mean variance. Less is lost in rounding.
 _LEAST_RIDGE = 1e-7
 
 
@@ -105,7 +104,9 @@ class Trainer:
         distinct = targets.take_problems(np.unique(targets.outputs, return_index=True)[1])
         risk, variances = self._risk(MemorySource(matrix), distinct, objective, work)
         unit = float(variances.mean()) or 1.0
-        ridge = _SELECTION_RIDGE * unit if self.selection_ridge is None else self.selection_ridge
+        # The fewer the rows, the more a nearly dependent column's gain is noise.
+        automatic = unit * min(3e-3, 3e7 / len(matrix) ** 3)
+        ridge = automatic if self.selection_ridge is None else self.selection_ridge
         with blas_threads(1):
             return select_columns(risk, variances, budget, max(ridge, _LEAST_RIDGE * unit))
 

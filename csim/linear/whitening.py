@@ -87,7 +87,7 @@ def estimate_spectrum(
 def _principal_axes(
     features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
 ) -> tuple[Array, float, Array, Array]:
-    """The centre, the features' largest size, the variances in that unit, and the axes as columns."""
+    """The centre, the features' largest size, the variances in that unit, and the axes."""
     rows, weights = _subsample(features, weights, random)
     sample = features.take_rows(rows).store(work.quietly()).astype(np.float64, copy=False)
     size = max(sample.max(), -sample.min()) or 1.0

@@ -98,7 +98,7 @@ class TangentDistance(DenseMeasure):
         if len(shape) != 2:
             raise ValueError(
                 f"The samples of {name} have shape {shape}. They must be grey images: an array of "
-                "shape (n, height, width), or flat rows with TangentDistance(shape=(height, width))."
+                "shape (n, height, width), or flat rows with shape=(height, width)."
             )
         return rows.reshape(len(rows), *shape)
 

@@ -100,7 +100,7 @@ class SmallTree {
   using Word = std::uint64_t;
   using V = Doubles;
   static constexpr Flow kSlivers = 512;
-  static_assert(kSlivers >= 2 * kMostNodes &&
+  static_assert(kSlivers / 2 >= kMostNodes &&
                 kMostFlow <= std::numeric_limits<Flow>::max() / (2 * kSlivers));
 
   CSIM_INLINE void reroute(int place, int bit, const Word* cycle, double change) {
