@@ -78,7 +78,7 @@ class Trainer:
     def alpha_shares(self) -> Array:
         """What "auto" tries, in units of `alpha_unit`."""
         if self.objective.penalty == "l1":
-            return np.array([1e-1, 3e-2, 1e-2, 3e-3, 1e-3])
+            return np.array([0.3, 0.1, 0.03, 0.01, 0.003])
         if self.whiten or self.solver == "pegasos":
             return 10.0 ** -np.arange(5)
         return 10.0 ** -(np.arange(1, 10) if self.objective.loss == "squared" else np.arange(2, 8))
