@@ -27,6 +27,9 @@ def solve_in_batches(
     stiffest = 2 * (spectrum.variances.max() + spectrum.variances.sum() / _BATCH_ROWS)
     inertia = np.full(points.shape[1], 2.0 * (1 if risk.targets.learns_thresholds else terms))
     inertia[:size] = stiffest * terms
+    if spectrum.axes is None and np.isinf(risk.objective.radius):
+        # Uncorrelated features can each have their own pace, unless a projection would skew it.
+        inertia[:size] = 2 * terms * (1 + size / _BATCH_ROWS) * spectrum.variances
     penalties = alphas[:, None] * (np.arange(points.shape[1]) < size)
     first_loss = loss = risk.evaluate(points, every).exact
     for epoch in range(1, stopping.max_iter + 1):
