@@ -53,7 +53,7 @@ def test_only_the_kept_landmarks_are_evaluated(task):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"n_nonzero": 8}, {"n_nonzero": 8, "solver": "pegasos"}, {"penalty": "l1"}],
+    [{"n_nonzero": 8}, {"n_nonzero": 8, "solver": "pegasos", "alpha": 3e-3}, {"penalty": "l1"}],
     ids=str,
 )
 def test_scores_are_linear_in_the_narrowed_embedding(task, settings):
