@@ -4,12 +4,30 @@ import sys
 from pathlib import Path
 
 import csim
-from benchmarks import accuracy, learning, measures, pair_methods, published, tangent, transport
+from benchmarks import (
+    accuracy,
+    learning,
+    measures,
+    objects,
+    pair_methods,
+    published,
+    tangent,
+    transport,
+)
 from benchmarks.data import Datasets, MissingData
 
 SUITES = {
     function.__name__: function
-    for module in (measures, learning, tangent, transport, published, pair_methods, accuracy)
+    for module in (
+        measures,
+        learning,
+        tangent,
+        transport,
+        objects,
+        published,
+        pair_methods,
+        accuracy,
+    )
     for function in module.SUITES
 }
 

@@ -25,8 +25,13 @@ from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
 from csim.ranking import ndcg
 from csim.runtime import __version__, show_config
+from csim.similarities.alignment import Alignment
+from csim.similarities.compiled import Compiled, get_include
+from csim.similarities.dtw import DTW
 from csim.similarities.emd import EMD
 from csim.similarities.function import Function
+from csim.similarities.gower import Gower
+from csim.similarities.levenshtein import Levenshtein
 from csim.similarities.numeric import (
     Chebyshev,
     ChiSquared,
@@ -48,15 +53,19 @@ from csim.similarities.tangent import TangentDistance
 from csim.transfer import Exponential, Ramp
 
 __all__ = [
+    "DTW",
     "EMD",
+    "Alignment",
     "Chebyshev",
     "ChiSquared",
+    "Compiled",
     "Cosine",
     "DBoostClassifier",
     "Euclidean",
     "Exponential",
     "Function",
     "Gaussian",
+    "Gower",
     "HistogramIntersection",
     "KernelRegressor",
     "LandmarkClassifier",
@@ -65,6 +74,7 @@ __all__ = [
     "LandmarkRanker",
     "LandmarkRegressor",
     "Laplacian",
+    "Levenshtein",
     "Linear",
     "Manhattan",
     "Minkowski",
@@ -82,6 +92,7 @@ __all__ = [
     "Tanimoto",
     "__version__",
     "dselect",
+    "get_include",
     "ndcg",
     "nearest",
     "pairwise",

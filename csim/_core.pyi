@@ -8,6 +8,13 @@ _Array: TypeAlias = NDArray[Any]
 # (values, whether they are class numbers, weights, each problem's class or column)
 _Targets: TypeAlias = tuple[_Array, bool, _Array | None, _Array]
 
+# (offsets, columns, values, width)
+_SparseRows: TypeAlias = tuple[_Array, _Array, _Array, int]
+# (offsets, a row of items for each step, self-scores)
+_Sequences: TypeAlias = tuple[_Array, _Array, _Array | None]
+# (weights, mean weights, scalars, steps taken)
+_PegasosState: TypeAlias = tuple[_Array, _Array, _Array, int]
+
 compiler: str
 
 class NotFinite(Exception): ...
@@ -33,8 +40,10 @@ class Curve:
     sign: ClassVar[Curve]
 
 def stored(values: _Array, rows: _Array | None, cols: _Array | None, /) -> Producer: ...
+def stored_sparse(matrix: _SparseRows, absent: float, /) -> Producer: ...
+def sort_rows(matrix: _SparseRows, columns: _Array, values: _Array, run: Run, /) -> bool: ...
 def transferred(
-    values: Producer, curve: Curve, slope: float, offset: float, gain: float, /
+    values: Producer, curve: Curve, slope: float, offset: float, ceiling: float, gain: float, /
 ) -> Producer: ...
 def pair_differences(values: Producer, first: _Array, second: _Array, /) -> Producer: ...
 def projected(
@@ -79,10 +88,16 @@ def pegasos_steps(
     centre: _Array,
     targets: _Targets,
     order: _Array,
-    weights: _Array,
-    mean_weights: _Array,
-    scalars: _Array,
-    steps_taken: int,
+    state: _PegasosState,
+    run: Run,
+    /,
+) -> None: ...
+def sparse_pegasos_steps(
+    settings: PegasosSettings,
+    features: _SparseRows,
+    targets: _Targets,
+    order: _Array,
+    state: _PegasosState,
     run: Run,
     /,
 ) -> None: ...
@@ -168,3 +183,52 @@ def boost_stumps(
     run: Run,
     /,
 ) -> _Array: ...
+def prepare_gower(
+    feature_scale: _Array, caps: _Array, fill_value: float, landmarks: _Array, /
+) -> _Landmarks: ...
+
+class SparseLandmarks32:
+    def against(self, samples: _SparseRows, /) -> Producer: ...
+
+class SparseLandmarks64:
+    def against(self, samples: _SparseRows, /) -> Producer: ...
+
+def prepare_sparse(
+    formula: str,
+    constants: dict[str, float],
+    feature_scale: _Array | None,
+    landmarks: _SparseRows,
+    run: Run,
+    /,
+) -> SparseLandmarks32 | SparseLandmarks64: ...
+
+class AlignmentMode:
+    local: ClassVar[AlignmentMode]
+    end_to_end: ClassVar[AlignmentMode]
+    semi_global: ClassVar[AlignmentMode]
+
+class AlignmentSpec:
+    def __init__(
+        self,
+        mode: AlignmentMode,
+        alphabet: int,
+        scores: _Array | None,
+        match: float,
+        mismatch: float,
+        gap_open: float,
+        gap_extend: float,
+        /,
+    ) -> None: ...
+
+class SequenceLandmarks:
+    def against(self, samples: _Sequences, rows: _Array | None, /) -> Producer: ...
+
+def prepare_alignment(
+    spec: AlignmentSpec, landmarks: _Sequences, single: bool, run: Run, /
+) -> SequenceLandmarks: ...
+def align_with_themselves(spec: AlignmentSpec, sequences: _Sequences, run: Run, /) -> _Array: ...
+def prepare_warping(radius: int, landmarks: _Sequences, run: Run, /) -> SequenceLandmarks: ...
+def prepare_compiled(
+    address: int, landmarks: _Sequences, single: bool, nanoseconds: float, /
+) -> SequenceLandmarks: ...
+def sum_differences(samples: _Array, landmarks: _Array, pulls: _Array, caps: _Array, squared: bool, run: Run, /) -> _Array: ...

@@ -23,9 +23,16 @@ Result = TypeVar("Result")
 # How many values exist at once where a stage has to pass through Python.
 CHUNK_CELLS = 2**20
 
+_FAULTS = {
+    "transport": "The earth mover's distance of sample {row} and landmark {col} can't be found "
+    "exactly: its costs span too wide a range.",
+    "status": "The compiled function failed on sample {row} and landmark {col}: it did not return "
+    "CSIM_OK, which is 1.",
+    "gaps": "Sample {row} and landmark {col} have no column in which both have a value. Drop such "
+    "rows, or give them a distance with Gower(fill_value=1).",
+}
 _OVERFLOWS = {
     "measure": "The measure's value for sample {row} and landmark {col}",
-    "transport": "The earth mover's distance of sample {row} and landmark {col}",
     "transfer": "The transfer's value for sample {row} in column {col}",
     "difference": "The difference of similarities for sample {row} and pair {col}",
     "projection": "The weighted sum of the features of sample {row}",
@@ -79,6 +86,19 @@ class Blocks:
             return self
         chosen = np.ascontiguousarray(rows if self.rows is None else self.rows[rows], np.int64)
         return replace(self, n_rows=len(chosen), rows=chosen, values=None)
+
+    def take_cols(self, cols: Array | None) -> "Blocks":
+        """Some ascending columns of a matrix that is `kept`."""
+        assert self.values is not None
+        return Blocks.of(self.values, cols)
+
+    def in_full(self) -> "Blocks":
+        """Without any knowledge of which values are absent."""
+        return self
+
+    def kept(self, work: Work) -> "Blocks":
+        """The same matrix, with its values computed once and for all."""
+        return Blocks.of(self.in_memory(work))
 
     def then(
         self, stage: Callable[[_core.Producer], _core.Producer], n_cols: int, row_cost: float
@@ -193,9 +213,10 @@ class Blocks:
 
     def _overflow(self, error: _core.NotFinite, rows: Rows) -> ValueError:
         row, col, stage = error.args
-        subject = _OVERFLOWS[stage].format(row=row_numbers(rows)[row], col=self.first_col + col)
-        if stage == "transport":
-            return ValueError(f"{subject} can't be found exactly: its costs span too wide a range.")
+        place = {"row": row_numbers(rows)[row], "col": self.first_col + col}
+        if stage in _FAULTS:
+            return ValueError(_FAULTS[stage].format(**place))
+        subject = _OVERFLOWS[stage].format(**place)
         advice = "Rescale the data" + (", or use float64." if self.dtype == np.float32 else ".")
         return ValueError(f"{subject} is undefined, or overflows {self.dtype}. {advice}")
 

@@ -164,7 +164,7 @@ def _compare(
     if isinstance(measure, Precomputed):
         if Y is not None:
             raise ValueError("With Precomputed, X holds the values already, and Y must be None.")
-        return samples.shape, [Blocks.of(samples)]
+        return samples.shape, [measure._compare(samples, np.arange(samples.shape[1]), dtype, work)]
     landmarks = samples if Y is None else measure._read(Y, dtype, "Y", work)
     if measure._width(samples) != measure._width(landmarks):
         raise ValueError(

@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from csim.blocks import Array, Blocks
 from csim.landmarks import automatic_count, draw_at_random, draw_diverse, draw_pairs
@@ -49,6 +50,7 @@ class Placement:
             check_count("n_landmarks", n_landmarks, "'auto'", "'all'")
         if isinstance(landmarks, str):
             usual = automatic_count(len(self.usable), self.measure._pair_cost(self.samples))
+            usual = len(self.usable) if self.is_sparse else usual
             return self._draw(landmarks, n_landmarks, mask, usual, balanced=False)
         if mask is not None:
             raise ValueError("Pass either landmark_mask or your own landmarks, not both.")
@@ -117,6 +119,11 @@ class Placement:
     @property
     def is_costly(self) -> bool:
         return self.measure._pair_cost(self.samples) > COSTLY_PAIR
+
+    @property
+    def is_sparse(self) -> bool:
+        """Whether the values against the landmarks are."""
+        return isinstance(self.measure, Precomputed) and issparse(self.samples)
 
     @property
     def _columns_are_samples(self) -> bool:

@@ -50,6 +50,10 @@ class Work:
         spare = 0 if self.n_jobs is None else -1 - int(self.n_jobs)
         return max(1, min(_core.max_threads(), cores) - spare)
 
+    def processes(self) -> int:
+        """For Python code, which goes to other processes only on request."""
+        return 1 if self.n_jobs is None else int(joblib.effective_n_jobs(self.n_jobs))
+
     def run(self, nanoseconds: float) -> _core.Run:
         return _core.Run(self.threads(nanoseconds))
 

@@ -141,8 +141,8 @@ class Validation:
 
 @dataclass(frozen=True)
 class Validator:
-    # The measure's values for all training samples and landmarks.
-    values: Array
+    # The measure's values for all training samples and landmarks, kept in memory.
+    values: Blocks
     # The training row that each landmark is; None if the landmarks are not training samples.
     landmark_rows: Array | None
     designs: Sequence[Design]
@@ -176,7 +176,7 @@ class Validator:
     def _kept(self, fold: Fold) -> Array:
         """A held-out sample must not be a landmark: its similarity to itself would leak."""
         if self.landmark_rows is None:
-            return np.ones(self.values.shape[1], bool)
+            return np.ones(self.values.n_cols, bool)
         return ~np.isin(self.landmark_rows, fold[1])
 
     def _embeddings(self, kept: Array) -> list[Embedding | None]:
@@ -186,7 +186,7 @@ class Validator:
         """For each alpha: the held-out score, and each problem's score and loss."""
         train, test = fold
         kept = self._kept(fold)
-        values = Blocks.of(self.values, None if kept.all() else np.flatnonzero(kept))
+        values = self.values.take_cols(None if kept.all() else np.flatnonzero(kept))
         training, held_out = self.targets.take_rows(train), self.targets.take_rows(test)
         shape = (len(candidate.alphas), len(self.targets.outputs))
         scores, losses = np.full((len(test), *shape), NEVER), np.zeros(shape)

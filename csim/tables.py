@@ -1,17 +1,22 @@
 """Turns what people hold as rows of numbers into finite matrices that the core can read."""
 
 import math
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from csim import _core
 from csim.blocks import Array, has_native_layout
-from csim.runtime import Work
+from csim.runtime import Work, require_memory
+from csim.sparse_blocks import native_rows
 
-_OTHER_SAMPLES = "To compare other kinds of samples, wrap a function in csim.Function."
+_OTHER_SAMPLES = (
+    "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
+    "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
+)
 
 
 def is_frame(X: Any) -> bool:
@@ -50,36 +55,79 @@ def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> 
 def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
     """The result is X itself if that will do, so it must not be changed."""
     values = _as_array(X, dtype, name)
-    if values.ndim != 2:
-        raise ValueError(
-            f"{name} must have a row of numbers for each sample; its shape is {values.shape}. "
-            "Reshape your data: reshape(-1, 1) for one feature, reshape(1, -1) for one sample, or "
-            "reshape(len(X), -1) for images."
-        )
-    if values.shape[1] == 0:
-        raise ValueError(
-            f"{name} has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required."
-        )
+    _check_table_shape(values.shape, name)
     matrix = values
     if values.dtype != dtype or not has_native_layout(values):
         with np.errstate(over="ignore"):
             matrix = np.array(values, dtype, order="C")
     if not _core.all_finite(matrix, work.run(0.1 * matrix.nbytes)):
         row, col = np.argwhere(~np.isfinite(matrix))[0]
-        value = values[row, col]
-        fault = (
-            f"{value}, which is too large for {dtype},"
-            if np.isfinite(value)
-            else ("a missing value (NaN)" if np.isnan(value) else "infinity")
-        )
-        raise ValueError(f"{name} has {fault} in row {row}, column {column_name(X, col)}.")
+        raise _not_finite(values[row, col], dtype, name, row, column_name(X, col))
     return matrix
+
+
+def read_rows(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Any:
+    """Like `read_matrix`, but sparse input gives a csr_array with sorted rows and no duplicates."""
+    if not issparse(X):
+        return read_matrix(X, dtype, name, work)
+    _check_table_shape(X.shape, name)
+    if X.dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, and {name} is complex.")
+    given = X if X.format == "csr" else X.tocoo()
+    # Cast first, or the sum of duplicate integers could wrap.
+    with np.errstate(over="ignore"):
+        values = given.data.astype(dtype, copy=False)
+    if X.format == "csr":
+        matrix = csr_array((values, X.indices, X.indptr), X.shape)
+        matrix.check_format(full_check=True)
+    else:
+        matrix = csr_array((values, (given.row, given.col)), X.shape)
+    if not matrix.has_canonical_format:
+        _sort_rows(matrix, work)
+    if not np.isfinite(matrix.data).all():
+        row, col = first_place(matrix, lambda values: ~np.isfinite(values))
+        raise _not_finite(matrix[row, col], dtype, name, row, str(col))
+    return matrix
+
+
+def dense_rows(X: Any) -> Any:
+    """For the measures that have no use for sparsity."""
+    if not issparse(X):
+        return X
+    require_memory(X.shape[0], X.shape[-1], 8, "This measure makes sparse rows dense.")
+    return read_rows(X, natural_dtype(X), "X", Work(1)).toarray()
+
+
+def first_place(matrix: Any, is_wrong: Callable[[Array], Array]) -> tuple[int, int]:
+    if not issparse(matrix):
+        row, col = np.argwhere(is_wrong(matrix))[0]
+        return int(row), int(col)
+    entry = is_wrong(matrix.data).argmax()
+    return int(np.searchsorted(matrix.indptr, entry, side="right")) - 1, int(matrix.indices[entry])
+
+
+def read_numbers(given: Any, dtype: np.dtype[Any], name: str) -> Array:
+    """An array of any shape, in which a gap is NaN. Integers are never rounded or wrapped."""
+    values = _as_array(given, np.dtype(np.float64), name)
+    with np.errstate(over="ignore", invalid="ignore"):
+        converted = values.astype(dtype, order="C", copy=False)
+    if dtype.kind != "f" and (converted != values).any():
+        raise ValueError(f"{name} has {values[converted != values][0]}, which is no {dtype}.")
+    return converted
+
+
+def take_items(samples: Any, indices: Array) -> Any:
+    """By position, from a list, an array, a sparse matrix or a DataFrame."""
+    if isinstance(samples, list):
+        return [samples[index] for index in indices.tolist()]
+    return samples.iloc[indices] if is_frame(samples) else samples[indices]
 
 
 def read_grids(
     X: Any, shape: tuple[int, ...] | None, dtype: np.dtype[Any], name: str, work: Work
 ) -> tuple[Array, tuple[int, ...]]:
     """Samples that are flat, or arrays of the shape, as flat rows; and their shape."""
+    X = dense_rows(X)
     if holds_objects(X) and X.ndim == 1:
         X = read_items(X, name)
     if isinstance(X, list | tuple):
@@ -105,7 +153,8 @@ def read_grids(
 def read_items(X: Any, name: str) -> list[Any]:
     """The samples of any sequence, by position."""
     is_scalar = isinstance(X, np.ndarray) and X.ndim == 0
-    if is_scalar or isinstance(X, str | bytes | Mapping | Set) or not isinstance(X, Iterable):
+    is_one = is_scalar or issparse(X) or isinstance(X, str | bytes | Mapping | Set)
+    if is_one or not isinstance(X, Iterable):
         raise TypeError(f"{name} must be a sequence of samples, not a {type(X).__name__}.")
     items = list(X)
     for position, item in enumerate(items):
@@ -124,9 +173,42 @@ def holds_objects(X: Any) -> bool:
     return isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.kind == "O"
 
 
+def _sort_rows(matrix: Any, work: Work) -> None:
+    """Gives the matrix new arrays, since it shares its own with the user's."""
+    rows = native_rows(matrix)
+    columns, values = np.empty_like(rows[1]), np.empty_like(rows[2])
+    if _core.sort_rows(rows, columns, values, work.run(10 * len(values))):
+        matrix.indptr, matrix.indices, matrix.data = rows[0], columns, values
+        matrix.has_canonical_format = True
+    else:
+        matrix.indptr, matrix.indices, matrix.data = (part.copy() for part in rows[:3])
+        matrix.sum_duplicates()
+
+
+def _check_table_shape(shape: tuple[int, ...], name: str) -> None:
+    if len(shape) != 2:
+        raise ValueError(
+            f"{name} must have a row of numbers for each sample; its shape is {shape}. "
+            "Reshape your data: reshape(-1, 1) for one feature, reshape(1, -1) for one sample, or "
+            "reshape(len(X), -1) for images."
+        )
+    if shape[1] == 0:
+        raise ValueError(
+            f"{name} has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+
+
+def _not_finite(value: Any, dtype: np.dtype[Any], name: str, row: int, column: str) -> ValueError:
+    place = f"in row {row}, column {column}."
+    if np.isnan(value):
+        return ValueError(f"{name} has a missing value (NaN) {place} csim.Gower() takes gaps.")
+    if np.isinf(value):
+        return ValueError(f"{name} has infinity {place}")
+    return ValueError(f"{name} has {value}, which is too large for {dtype}, {place}")
+
+
 def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
-    if issparse(X):
-        raise TypeError(f"{name} is sparse, and only dense input is supported. Use .toarray().")
+    X = dense_rows(X)
     if is_frame(X):
         return _frame_as_array(X, dtype, name)
     if isinstance(X, np.ma.MaskedArray):
@@ -139,6 +221,12 @@ def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
         raise ValueError(f"Complex data not supported, and {name} is complex.")
     if values.dtype.kind == "O" and values.ndim == 2:
         return _objects_as_array(values, name)
+    if (
+        values.dtype.kind == "O"
+        and values.ndim == 1
+        and all(isinstance(v, Real | None) for v in values)
+    ):
+        return values.astype(np.float64)
     if values.dtype.kind not in "biuf":
         raise ValueError(
             f"{name} must hold rows of numbers, but its dtype is {values.dtype}. {_OTHER_SAMPLES}"
@@ -172,7 +260,7 @@ def _frame_as_array(frame: Any, dtype: np.dtype[Any], name: str) -> Array:
         except (TypeError, ValueError) as error:
             raise ValueError(
                 f"Column {label!r} of {name} is not numeric: {error}. Encode it as numbers, or "
-                "compare the rows with your own csim.Function."
+                "use csim.Gower(), which takes categories."
             ) from None
     return values
 

@@ -14,6 +14,10 @@ from csim.blocks import Array, Blocks, Summary
 from csim.parameters import check_positive, is_word, refuse
 from csim.runtime import Work
 from csim.similarities.function import check_returned
+from csim.sparse_blocks import SparseBlocks
+
+# So that one outlier among new samples doesn't overflow.
+_LARGEST_EXPONENT = 20.0
 
 
 class Exponential(BaseEstimator):
@@ -78,14 +82,18 @@ FOR_PAIRS = Family("sign", Ramp, tuple(map(Ramp, (1, 5, 10, 50, 100, 1000))), 0)
 
 @dataclass(frozen=True)
 class FittedTransfer:
-    """function(curve(slope · value + offset)), on a measure's own values or their differences."""
+    """function(curve(min(slope · value + offset, ceiling))), on a measure's own values or
+    their differences."""
 
     curve: str
     slope: float
     offset: float = 0.0
+    ceiling: float = math.inf
     function: Callable[[Array], Any] | None = None
 
     def apply(self, values: Blocks, gain: float, work: Work) -> Blocks:
+        if isinstance(values, SparseBlocks):
+            return values.mapped(lambda entries: self.apply(entries, gain, work), work)
         if self.function is None:
             return self._apply_curve(values, gain)
         function = self.function
@@ -99,9 +107,10 @@ class FittedTransfer:
         return self._apply_curve(values, 1.0).then_in_python(stage, values.n_cols, work)
 
     def _apply_curve(self, values: Blocks, gain: float) -> Blocks:
-        if (self.curve, self.slope, self.offset, gain) == ("linear", 1, 0, 1):
+        if (self.curve, self.slope, self.offset, self.ceiling, gain) == ("linear", 1, 0, math.inf, 1):
             return values
-        constants = (getattr(_core.Curve, self.curve), self.slope, self.offset, gain)
+        ceiling = min(self.ceiling, _LARGEST_EXPONENT) if self.curve == "exp" else self.ceiling
+        constants = (getattr(_core.Curve, self.curve), self.slope, self.offset, ceiling, gain)
         return values.then(
             lambda producer: _core.transferred(producer, *constants),
             values.n_cols,

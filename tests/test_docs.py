@@ -20,7 +20,8 @@ def test_page(page, capsys):
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
-def test_example(script, capsys):
+def test_example(script, capsys, monkeypatch):
+    monkeypatch.setattr("sys.argv", [script.name])
     runpy.run_path(str(script))
     accuracies = re.findall(r"(?:accuracy|NDCG@5) (\d\.\d+)", capsys.readouterr().out)
     assert max(map(float, accuracies)) > 0.9

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
-from scipy.sparse import csr_array
 
 import csim
 
@@ -96,11 +95,6 @@ def test_a_gap_is_found_anywhere(level, dtype):
         X[position] = np.nan
         with pytest.raises(ValueError, match=f"row {position // 23}, column {position % 23}"):
             csim.pairwise(X.reshape(3, 23))
-
-
-def test_sparse_rows_are_refused():
-    with pytest.raises(TypeError, match="toarray"):
-        csim.pairwise(csr_array(PLAIN))
 
 
 def test_a_value_too_large_for_float32():

@@ -1,5 +1,6 @@
 """What all models on landmarks share: reading samples, and comparing them with the landmarks."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -12,10 +13,8 @@ from csim.estimators.contract import check_feature_names, check_n_features, requ
 from csim.parameters import check_count, check_dtype, is_word, make_generator
 from csim.placement import Landmarks, Placement
 from csim.runtime import Work
-from csim.similarities.emd import EMD
-from csim.similarities.measure import Samples
+from csim.similarities.measure import Measure, Samples
 from csim.similarities.names import as_measure
-from csim.similarities.numeric import ChiSquared
 from csim.similarities.precomputed import Precomputed
 from csim.tables import check_same_columns, is_frame, natural_dtype
 
@@ -38,11 +37,11 @@ class MeasureModel(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        measure = self.similarity
-        tags.input_tags.pairwise = isinstance(measure, Precomputed) and bool(measure.square)
-        tags.input_tags.positive_only = isinstance(measure, ChiSquared | EMD) or is_word(
-            measure, "chi_squared", "chisquared"
-        )
+        # Tags are asked for before the parameters are checked.
+        with suppress(ValueError, ImportError):
+            given = self.similarity
+            measure = given if isinstance(given, Measure) else as_measure(given)
+            measure._describe_input(tags.input_tags)
         return tags
 
     @property
@@ -92,13 +91,14 @@ class MeasureModel(BaseEstimator):
         names = getattr(self, "feature_names_in_", None)
         n_landmarks = len(self.landmarks_)
         values: Array = self.similarity_._read(X, self._dtype, "X", self._work)
+        n_rows = values.shape[0]
         if values.shape[1] == self.n_features_in_:
             check_feature_names(self, X, reset=False)
         elif values.shape[1] != n_landmarks:
             raise ValueError(
                 f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input: the shape must be "
-                f"{(len(values), self.n_features_in_)}, or {(len(values), n_landmarks)} for only "
+                f"{(n_rows, self.n_features_in_)}, or {(n_rows, n_landmarks)} for only "
                 "the columns in landmark_indices_."
             )
         elif names is not None and is_frame(X):

@@ -16,6 +16,7 @@ from csim.linear.whitening import Whitening, fit_whitening
 from csim.parameters import check_flag
 from csim.placement import Landmarks, Placement
 from csim.similarities.measure import Samples
+from csim.sparse_blocks import SparseBlocks
 from csim.transfer import (
     FOR_PAIRS,
     FOR_SINGLES,
@@ -45,11 +46,11 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
     def fit_transform(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Array:
         """Like `fit` and then `transform`, but a costly measure is computed only once."""
         with all_or_nothing(self):
-            return self._features(self._fit(X, y, landmark_mask, reused=True)).store(self._work)
+            return self._output(self._fit(X, y, landmark_mask, reused=True))
 
     def transform(self, X: Any) -> Array:
-        """The features of each sample."""
-        return self._features(self._compare(X)).store(self._work)
+        """The features of each sample. A sparse `Precomputed` stays sparse if its zeros do."""
+        return self._output(self._compare(X))
 
     def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
         raise NotImplementedError
@@ -60,7 +61,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
         placement, landmarks, embedding = self._place(self._read_training(X), y, mask)
         values = placement.compare(landmarks)
         if placement.is_costly and reused + whiten + needs_summary(transfer) > 1:
-            values = Blocks.of(values.in_memory(self._work))
+            values = values.kept(self._work)
         summary = values.summarize(self._work) if needs_summary(transfer) else None
         fitted = fit_transfer(transfer, self.similarity_._sign, summary)
         whitening = None
@@ -77,9 +78,14 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
         self._embedding, self._transfer, self._whitening = embedding, transfer, whitening
         self._n_features_out = embedding.width if whitening is None else len(whitening.directions)
 
-    def _features(self, values: Blocks) -> Blocks:
+    def _output(self, values: Blocks) -> Array:
         features = self._embedding.embed(values, self._transfer, self._work)
-        return features if self._whitening is None else self._whitening.apply(features)
+        if self._whitening is not None:
+            features = self._whitening.apply(features)
+        if isinstance(features, SparseBlocks) and features.fill == 0:
+            sparse: Array = features.less_fill().copy()
+            return sparse
+        return features.store(self._work)
 
 
 class LandmarkEmbedding(_Transformer):

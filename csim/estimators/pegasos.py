@@ -9,7 +9,7 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
 from sklearn.utils.validation import check_is_fitted
 
-from csim.blocks import Array, Blocks
+from csim.blocks import Array
 from csim.estimators.contract import (
     all_or_nothing,
     check_feature_names,
@@ -18,6 +18,7 @@ from csim.estimators.contract import (
     require_samples,
 )
 from csim.labels import (
+    read_classes,
     read_labels,
     read_sample_weight,
     read_values,
@@ -37,7 +38,8 @@ from csim.linear.source import MemorySource
 from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
 from csim.runtime import Work
 from csim.scoring import ScoreClassifier
-from csim.tables import natural_dtype, read_matrix
+from csim.sparse_blocks import blocks_of
+from csim.tables import dense_rows, natural_dtype, read_rows
 
 
 class _PegasosModel(BaseEstimator):
@@ -55,6 +57,11 @@ class _PegasosModel(BaseEstimator):
     coef_: Array
     intercept_: Any
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     @property
     def _work(self) -> Work:
         return Work(self.n_jobs, self.verbose)
@@ -68,7 +75,7 @@ class _PegasosModel(BaseEstimator):
             dtype = check_dtype(self.dtype)
             self._dtype = natural_dtype(X) if dtype is None else dtype
         check_feature_names(self, X, reset=first)
-        features = read_matrix(X, self._dtype, "X", self._work)
+        features: Array = read_rows(X, self._dtype, "X", self._work)
         if first:
             self.n_features_in_ = features.shape[1]
         check_n_features(self, features.shape[1])
@@ -77,8 +84,10 @@ class _PegasosModel(BaseEstimator):
     def _read_training(self, X: Any, y: Any) -> Array:
         require_y(y, self)
         features = self._read(X, first=not self._is_fitted)
-        require_samples(len(features))
-        return features
+        require_samples(features.shape[0])
+        # Rows with few zeros take no less memory sparse, and only dense ones are centred.
+        is_crowded = 4 * features.size >= features.shape[0] * features.shape[1]
+        return dense_rows(features) if is_crowded else features
 
     def _problem(self, targets: Targets) -> tuple[Objective, Array]:
         epsilon = getattr(self, "epsilon", 0)
@@ -116,7 +125,7 @@ class _PegasosModel(BaseEstimator):
 
     def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
         """Less an offset, which the caller adds in float64."""
-        features = Blocks.of(self._read(X, first=False))
+        features = blocks_of(self._read(X, first=False))
         intercept = np.atleast_1d(self.intercept_) - offset
         planes = Hyperplanes(np.atleast_2d(self.coef_), intercept, self._solver.centre)
         return planes.scores(features).store(self._work, "predicting")
@@ -176,9 +185,10 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         """Train from the start."""
         with all_or_nothing(self):
             features = self._read_training(X, y)
-            self.classes_, labels = np.unique(read_labels(y, len(features)), return_inverse=True)
-            targets = self._targets(labels, sample_weight)
-            require_two_classes(self.classes_, labels, targets.weights)
+            self.classes_, labels, weights = read_classes(
+                y, sample_weight, self.class_weight, features.shape[0]
+            )
+            targets = Targets.one_against_rest(labels, len(self.classes_), weights)
             planes = rule_out_absent_classes(self._solve(features, targets), targets)
             self.coef_, self.intercept_ = planes.coef, planes.intercept
         return self
@@ -193,7 +203,7 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
                     "class_weight 'balanced' is not supported for partial_fit, which sees only "
                     "some of the samples. Pass the weights as a dict."
                 )
-            given = read_labels(y, len(features))
+            given = read_labels(y, features.shape[0])
             if not (known := np.isin(given, self.classes_)).all():
                 raise ValueError(f"y has {given[~known].tolist()[0]!r}, which is not in classes.")
             targets = self._targets(np.searchsorted(self.classes_, given), sample_weight)
@@ -268,14 +278,14 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         """Train from the start."""
         with all_or_nothing(self):
             features = self._read_training(X, y)
-            self._keep(self._solve(features, self._targets(y, sample_weight, len(features))))
+            self._keep(self._solve(features, self._targets(y, sample_weight, features.shape[0])))
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Go on with one epoch over these samples."""
         with all_or_nothing(self, forget=False):
             features = self._read_training(X, y)
-            targets = self._targets(y, sample_weight, len(features))
+            targets = self._targets(y, sample_weight, features.shape[0])
             self._keep(self._one_more_epoch(features, targets))
         return self
 

@@ -90,7 +90,7 @@ class TunedModel(LandmarkModel):
         search = Search.checked(self._family, self.transfer, self.alpha)
         check_cv_parameter(self.cv)
         placement = self._placement(samples, task.strata, task.targets.weights)
-        trainer = self._trainer(task, search, placement.random)
+        trainer = self._trainer(task, search, placement)
         landmarks, designs = self._place(placement, task.targets.outputs, mask)
         folds: list[Fold] = []
         if search.is_open(trainer):
@@ -100,7 +100,7 @@ class TunedModel(LandmarkModel):
             )
         values = placement.compare(landmarks)
         if folds or placement.is_costly or len(designs) > 1:
-            values = Blocks.of(values.in_memory(self._work))
+            values = values.kept(self._work)
         usable = None if placement.usable.all() else np.flatnonzero(placement.usable)
         training, targets = values.take_rows(usable), task.targets.take_rows(usable)
         candidates = search.candidates(
@@ -108,9 +108,9 @@ class TunedModel(LandmarkModel):
         )
 
         validation = None
-        if values.values is not None and folds:
+        if folds:
             rows = placement.training_rows(landmarks)
-            validator = Validator(values.values, rows, designs, task.targets, trainer, task.judge)
+            validator = Validator(values, rows, designs, task.targets, trainer, task.judge)
             validation = validator.validate(candidates, folds, self._work)
         if validation is None:
             self.cv_results_ = None
@@ -163,7 +163,7 @@ class TunedModel(LandmarkModel):
         self.alpha_: Any = choices[0].alpha
         self.embedding_ = LandmarkEmbedding._of(self, choices[0].fitted)
 
-    def _trainer(self, task: Task, search: Search, random: np.random.Generator) -> Trainer:
+    def _trainer(self, task: Task, search: Search, placement: Placement) -> Trainer:
         losses = ("auto", *self._losses)
         objective = Objective.checked(
             self._loss, losses, task.epsilon, self.radius, self.fit_intercept, self.penalty
@@ -176,9 +176,12 @@ class TunedModel(LandmarkModel):
             raise ValueError("penalty='l1' picks landmarks, which whiten=True would mix.")
         if whiten is None:
             whiten = objective.penalty == "l2" and (solver == "pegasos" or task.targets.classes)
+            # Whitening would fill in a sparse matrix.
+            whiten &= not (placement.is_sparse and self._family is FOR_SINGLES)
         budget = getattr(self, "n_nonzero", None)
-        one_alpha = search.alphas is not None and len(search.alphas) == 1
-        is_ridge = one_alpha and objective.penalty == "l2" and not whiten
+        ridge = None
+        if search.alphas is not None and len(search.alphas) == 1 and objective.penalty == "l2":
+            ridge = None if whiten else float(search.alphas[0])
         return Trainer(
             objective,
             Stopping.checked(
@@ -187,8 +190,8 @@ class TunedModel(LandmarkModel):
             solver,
             whiten,
             budget=None if budget is None else check_count("n_nonzero", budget, "None"),
-            selection_ridge=float(np.ravel(self.alpha)[0]) if is_ridge else None,
-            seed=int(random.integers(2**63)),
+            selection_ridge=ridge,
+            seed=int(placement.random.integers(2**63)),
         )
 
     def _train(

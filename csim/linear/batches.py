@@ -37,7 +37,7 @@ def solve_in_batches(
         bend = np.clip(3 * loss / np.maximum(first_loss, 1e-300), 0.03, 1)[:, None] * inertia
         for block, features in risk.source.walk():
             targets = risk.targets.take_rows(block)
-            batches = _batches(targets.queries, len(features), random)
+            batches = _batches(targets.queries, features.shape[0], random)
             for rows in batches:
                 batch = replace(
                     risk, source=MemorySource(features[rows]), targets=targets.take_rows(rows)

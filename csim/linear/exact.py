@@ -30,7 +30,7 @@ def solve_exactly(
     solve: Solve
     if objective.penalty == "l1":
         solve = partial(lasso.minimize, risk, variances, max_iter=max_iter, tol=tol)
-    elif objective.loss == "squared":
+    elif objective.loss == "squared" and not risk.source.is_sparse:
         path = RidgePath(risk)
         solve = lambda alphas, _start: path.solve(alphas)  # noqa: E731
     else:

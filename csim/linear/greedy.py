@@ -11,8 +11,9 @@ import numpy as np
 from csim.blocks import Array
 from csim.linear import lbfgs
 from csim.linear.risk import Risk, sum_rows
-from csim.linear.source import MemorySource
+from csim.linear.source import MemorySource, take_columns
 from csim.linear.whitening import Spectrum
+from csim.tables import dense_rows
 
 _REFIT_STEPS = 30
 _REFIT_TOLERANCE = 1e-4
@@ -89,7 +90,7 @@ def _likely_picks(risk: Risk, selection: _Selection, best: int) -> list[int]:
     one or two.
     """
     features = next(risk.source.walk())[1]
-    rows = features[:: max(1, len(features) // _SKETCH_ROWS)]
+    rows = dense_rows(features[:: max(1, features.shape[0] // _SKETCH_ROWS)])
     gains = selection.gains()
     hopefuls = np.r_[best, np.argsort(-gains)[: min(_HOPEFULS, len(gains) - len(selection.chosen))]]
     hopefuls = hopefuls[np.r_[True, hopefuls[1:] != best]]
@@ -119,7 +120,7 @@ def _covariances(risk: Risk, columns: list[int]) -> Array:
     for rows, features in risk.source.walk():
         weights = risk.targets.take_rows(rows).weights
         shares = 1 / risk.targets.total_weight * (1 if weights is None else weights[:, None])
-        factors = (features[:, columns] - risk.centre[columns]) * shares
+        factors = (take_columns(features, columns) - risk.centre[columns]) * shares
         sums += sum_rows(
             features, risk.centre, np.ascontiguousarray(factors, features.dtype), risk.work
         )
@@ -127,7 +128,7 @@ def _covariances(risk: Risk, columns: list[int]) -> Array:
 
 
 def _refit(risk: Risk, chosen: list[int], factor: Array, points: Array, ridge: float) -> Array:
-    features = np.vstack([block.take(chosen, axis=1) for _rows, block in risk.source.walk()])
+    features = np.vstack([take_columns(block, chosen) for _rows, block in risk.source.walk()])
     narrow = replace(risk, source=MemorySource(features), centre=risk.centre[chosen])
     places = np.r_[chosen, np.arange(risk.n_cols, points.shape[1])].astype(np.int64)
     variances, axes = np.linalg.eigh(np.triu(factor).T @ np.triu(factor))

@@ -1,7 +1,7 @@
 """L-BFGS for several problems at once, so that they share each pass over the data."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,6 +13,8 @@ _MEMORY = 12
 # A gain is judged over this many steps, since single ones can be short.
 _WINDOW = 5
 _SHORTEST_STEP = 1e-7
+# The history takes about 200 bytes for each weight of each problem.
+_CELLS_AT_ONCE = 2**18
 
 
 @dataclass
@@ -45,6 +47,30 @@ def minimize(
     changing it. A problem stops when both its latest gains and the predicted one are under `tol`
     times its objective, or when rounding hides all further gain.
     """
+    groups = np.array_split(
+        np.arange(len(start)), min(len(start), 1 + start.size // _CELLS_AT_ONCE)
+    )
+    solutions = [
+        _minimize(
+            replace(risk, targets=risk.targets.take_problems(group)),
+            spectrum,
+            alphas[group],
+            start[group],
+            max_iter,
+            tol,
+        )
+        for group in groups
+    ]
+    return Solution(
+        np.vstack([each.points for each in solutions]),
+        max(each.iterations for each in solutions),
+        all(each.converged for each in solutions),
+    )
+
+
+def _minimize(
+    risk: Risk, spectrum: Spectrum, alphas: Array, start: Array, max_iter: int, tol: float
+) -> Solution:
     n_free = start.shape[1] - risk.n_cols
     variances = np.r_[spectrum.variances, np.ones(n_free)]
     penalties = alphas[:, None] * np.r_[np.ones(risk.n_cols), np.zeros(n_free)]

@@ -8,11 +8,12 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from csim import _core
-from csim.blocks import Array, Blocks
+from csim.blocks import Array
 from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.source import BlockSource, feature_moments
 from csim.parameters import check_count, check_not_negative
 from csim.runtime import Work
+from csim.sparse_blocks import blocks_of, native_rows
 
 # The columns of `scalars`, as in solvers/pegasos.hpp.
 _ALPHA, _TARGET_SCALE, _SLOPE_ENERGY, _INTERCEPT, _MEAN_INTERCEPT = range(5)
@@ -66,7 +67,8 @@ class Pegasos:
         total = targets.total_weight
         # They set the pace and not the optimum, so some of the rows will do.
         stride = max(1, len(targets.values) // _ENOUGH_ROWS) if targets.weights is None else 1
-        centre, variances = feature_moments(source, targets, objective.fit_intercept, work, stride)
+        centred = objective.fit_intercept and not source.is_sparse
+        centre, variances = feature_moments(source, targets, centred, work, stride)
         spread = float(variances.sum())
         share = total / (self.weight_seen + total)
         move = centre - self.centre
@@ -75,6 +77,7 @@ class Pegasos:
             self.mean_square_length += share * (1 - share) * float(move @ move)
         # In the working precision, so that the core subtracts exactly this centre.
         moved = (self.centre + share * move).astype(source.dtype).astype(np.float64)
+        moved *= not source.is_sparse
         self.scalars[:, _INTERCEPT] += self.weights @ (moved - self.centre)
         self.scalars[:, _MEAN_INTERCEPT] += self.mean_weights @ (moved - self.centre)
         self.centre = moved
@@ -124,7 +127,11 @@ class Pegasos:
         for rows, features, order in source.walk_shuffled(epochs, random):
             run = work.run(len(order) * len(problems) * (10 + 0.05 * source.n_cols))
             native = chosen.take_rows(rows).native()
-            _core.pegasos_steps(settings, features, centre, native, order, *state, self.steps, run)
+            at = (*state, self.steps)
+            if source.is_sparse:
+                _core.sparse_pegasos_steps(settings, native_rows(features), native, order, at, run)
+            else:
+                _core.pegasos_steps(settings, features, centre, native, order, at, run)
             self.steps += len(order)
         if not all(np.isfinite(part).all() for part in state):
             raise ValueError(f"The solver overflowed {source.dtype}. Rescale the features or y.")
@@ -187,7 +194,7 @@ class Pegasos:
         sums = np.zeros(len(coef))
         for rows, features in source.walk():
             block = targets.take_rows(rows)
-            scores = Blocks.of(features).project(coef, self.centre, intercept)
+            scores = blocks_of(features).project(coef, self.centre, intercept)
             sums += block.sum_losses(scores, objective.native_loss, work)
         return sums / targets.total_weight
 

@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks
 from csim.linear.problem import Hyperplanes, Objective, Targets
-from csim.linear.source import BlockSource
+from csim.linear.source import BlockSource, take_columns
 from csim.runtime import Work
+from csim.sparse_blocks import blocks_of
 
 
 class Evaluation(NamedTuple):
@@ -70,9 +72,9 @@ class Risk:
         sums = np.zeros((len(points), 2 + len(self._fixed)))
         gradient = np.zeros((len(points), self.n_cols))
         for rows, features in self.source.walk():
-            scores = Blocks.of(features).project(points[:, : self.n_cols], self.centre)
+            scores = blocks_of(features).project(points[:, : self.n_cols], self.centre)
             if not points[:, : self.n_cols].any():
-                scores = Blocks.of(np.zeros((len(features), len(points)), features.dtype))
+                scores = Blocks.of(np.zeros((features.shape[0], len(points)), features.dtype))
             targets = self.targets.take_rows(rows).take_problems(problems)
             found = targets.differentiate(
                 scores, self._offsets(points), self.objective, self.smoothing, self.work
@@ -92,7 +94,7 @@ class Risk:
         size = len(columns)
         hessian = np.zeros((size + len(self._basis),) * 2)
         for rows, features in self.source.walk():
-            some = features.take(columns, axis=1).astype(np.float64) - self.centre[columns]
+            some = take_columns(features, columns).astype(np.float64) - self.centre[columns]
             scores = Blocks.of((some @ point[columns])[:, None])
             targets = self.targets.take_rows(rows).take_problems(np.array([problem]))
             offsets = self._offsets(point[None])
@@ -128,5 +130,9 @@ class Risk:
 
 def sum_rows(features: Array, centre: Array, factors: Array, work: Work) -> Array:
     """factors.T @ (features − centre), in float64."""
+    if issparse(features):
+        wide = factors.astype(np.float64)
+        sums: Array = (features.T @ wide).T - np.outer(wide.sum(axis=0), centre)
+        return sums
     run = work.run(0.03 * features.nbytes * (3 + factors.shape[1]))
     return _core.sum_rows(features, centre, factors, run).reshape(factors.shape[1], -1)

@@ -17,6 +17,8 @@ from csim.linear.risk import Risk
 from csim.linear.source import MemorySource, feature_moments
 from csim.linear.whitening import Spectrum, estimate_spectrum, fit_whitening
 from csim.runtime import Work
+from csim.similarities.vector import feature_variances
+from csim.sparse_blocks import SparseBlocks, blocks_of
 
 # In multiplications; about a twentieth of a second.
 _HURRIED_WORK = 400_000_000
@@ -52,15 +54,31 @@ class Trainer:
         if targets.queries is not None:
             # Sorted once, and not at each pass.
             order = targets.by_query[0]
-            targets = targets.take_rows(order)
-            features = Blocks.of(
-                _centred_within_queries(features.take_rows(order).store(work), targets)
-            )
+            features, targets = features.take_rows(order), targets.take_rows(order)
+        if isinstance(features, SparseBlocks) and self._stays_sparse(features, targets):
+            # The intercept takes over what all the values have in common.
+            done = self._train_on_some(blocks_of(features.less_fill()), targets, alphas, work)
+            planes, fill = done.planes, features.fill
+            intercept = planes.intercept - fill * planes.coef.sum(axis=1)
+            planes = replace(planes, intercept=intercept, centre=planes.centre + fill)
+            return replace(done, planes=planes)
+        features = features.in_full()
+        if targets.queries is not None:
+            features = Blocks.of(_centred_within_queries(features.store(work), targets))
+        return self._train_on_some(features, targets, alphas, work)
+
+    def _stays_sparse(self, features: SparseBlocks, targets: Targets) -> bool:
+        has_offset = self.objective.fit_intercept or targets.queries is not None
+        return not self.whiten and (has_offset or features.fill == 0)
+
+    def _train_on_some(
+        self, features: Blocks, targets: Targets, alphas: Array, work: Work
+    ) -> Training:
         if self.budget is None or self.budget >= features.n_cols:
             return self._train_on_all(features, targets, alphas, work)
-        matrix = features.in_memory(work, "embedding")
+        matrix = _held(features, work)
         columns = self._select(matrix, targets, self.budget, work)
-        done = self._train_on_all(Blocks.of(matrix, columns), targets, alphas, work)
+        done = self._train_on_all(blocks_of(matrix).take_cols(columns), targets, alphas, work)
         coef, centre = np.zeros((len(alphas), features.n_cols)), np.zeros(features.n_cols)
         coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
         return replace(done, planes=replace(done.planes, coef=coef, centre=centre))
@@ -90,8 +108,8 @@ class Trainer:
         if self.whiten:
             return slope / spread
         rows = np.arange(0, features.n_rows, max(1, features.n_rows // 1000))
-        sample = features.take_rows(rows).store(work.quietly())
-        variance = float(sample.var(axis=0, dtype=np.float64).mean()) or 1.0
+        sample = _held(features.take_rows(rows), work.quietly())
+        variance = float(feature_variances(sample, work).mean()) or 1.0
         if self.objective.penalty == "l1":
             return slope * float(np.sqrt(variance))
         columns = 1 if self.solver == "pegasos" else min(features.n_cols, self.budget or np.inf)
@@ -105,7 +123,7 @@ class Trainer:
         risk, variances = self._risk(MemorySource(matrix), distinct, objective, work)
         unit = float(variances.mean()) or 1.0
         # The fewer the rows, the more a nearly dependent column's gain is noise.
-        automatic = unit * min(3e-3, 3e7 / len(matrix) ** 3)
+        automatic = unit * min(3e-3, 3e7 / matrix.shape[0] ** 3)
         ridge = automatic if self.selection_ridge is None else self.selection_ridge
         with blas_threads(1):
             return select_columns(risk, variances, budget, max(ridge, _LEAST_RIDGE * unit))
@@ -119,7 +137,7 @@ class Trainer:
             centred = self.objective.fit_intercept
             whitening = fit_whitening(features, targets.weights, centred, random, work)
             features = whitening.apply(features)
-        source = MemorySource(features.in_memory(work, "embedding"))
+        source = MemorySource(_held(features, work))
         if self.solver == "pegasos" and targets.are_plain:
             state, converged = solve(
                 source, targets, self.objective, alphas, self.stopping, random, work
@@ -163,8 +181,8 @@ class Trainer:
     def _spectrum(
         self, source: MemorySource, risk: Risk, variances: Array, random: np.random.Generator
     ) -> Spectrum:
-        if self.whiten:
-            return Spectrum(np.maximum(variances, 1e-12), None)
+        if self.whiten or source.is_sparse:
+            return Spectrum(np.maximum(variances, 1e-12 * (variances.max() or 1)), None)
         features, centred = Blocks.of(source.features), self.objective.fit_intercept
         return estimate_spectrum(features, risk.targets.weights, centred, random, risk.work)
 
@@ -174,6 +192,14 @@ class Trainer:
     ) -> tuple[Risk, Array]:
         mean, variances = feature_moments(source, targets, objective.fit_intercept, work)
         return Risk(source, targets, objective, mean.astype(source.dtype), work), variances
+
+
+def _held(features: Blocks, work: Work) -> Array:
+    """Sparse features stay sparse, less the value of their absent entries."""
+    if isinstance(features, SparseBlocks):
+        sparse: Array = features.less_fill()
+        return sparse
+    return features.in_memory(work, "embedding")
 
 
 def _centred_within_queries(features: Array, targets: Targets) -> Array:

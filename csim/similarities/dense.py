@@ -1,4 +1,4 @@
-"""The base of the measures on rows of numbers."""
+"""The base of the measures on dense rows of numbers."""
 
 import math
 from collections.abc import Callable
@@ -10,6 +10,7 @@ from csim import _core
 from csim.blocks import Array, Blocks
 from csim.runtime import Work
 from csim.similarities.measure import Measure
+from csim.similarities.scales import check_scale_length
 from csim.tables import read_matrix
 
 
@@ -34,19 +35,20 @@ class DenseMeasure(Measure):
     def _pair_cost(self, samples: Array) -> float:
         return 0.3 + 0.005 * self._width(samples) * samples.itemsize
 
+    def _feature_scale(self, landmarks: Array) -> Array | None:
+        scale: Array | None = getattr(self, "feature_scale_", None)
+        if scale is not None:
+            check_scale_length(scale, landmarks.shape[1])
+        return scale
+
     def _prepare(self, landmarks: Array, work: Work) -> "_core._Landmarks":
-        scale = getattr(self, "feature_scale_", None)
-        if scale is not None and len(scale) != landmarks.shape[1]:
-            raise ValueError(
-                f"feature_scale has {len(scale)} values, but the samples have "
-                f"{landmarks.shape[1]} features."
-            )
-        return _core.prepare_dense(*self._formula(), scale, landmarks, work.run(landmarks.size))
+        scale, run = self._feature_scale(landmarks), work.run(landmarks.size)
+        return _core.prepare_dense(*self._formula(), scale, landmarks, run)
 
     def _compare(
         self, samples: Array, landmarks: Array, dtype: np.dtype[Any], work: Work
     ) -> Blocks:
-        return self._blocks(samples, self._prepare(landmarks, work), len(landmarks))
+        return self._blocks(samples, self._prepare(landmarks, work), self._count(landmarks))
 
     def _blocks(self, samples: Array, prepared: "_core._Landmarks", n_landmarks: int) -> Blocks:
         cost = self._pair_cost(samples) * n_landmarks
@@ -60,25 +62,14 @@ class DenseMeasure(Measure):
 
     def _columns(self, samples: Array, dtype: np.dtype[Any], work: Work) -> Callable[[int], Array]:
         # The vector lanes run over landmarks. These measures are symmetric, so a row will do.
-        prepared = self._prepare(samples, work)
+        prepared, count = self._prepare(samples, work), self._count(samples)
         unswapped = super()._columns(samples, dtype, work)
 
         def column(index: int) -> Array:
             try:
-                row: Array = self._blocks(samples[[index]], prepared, len(samples)).store(work)[0]
+                row: Array = self._blocks(samples[[index]], prepared, count).store(work)[0]
             except ValueError:
                 return unswapped(index)  # Its error has the sample and the landmark in order.
             return row
 
         return column
-
-
-def feature_variances(samples: Array, work: Work) -> Array:
-    shift = samples[0].astype(np.float64)
-    mean, square = Blocks.of(samples).sum_moments(None, shift, work) / len(samples)
-    if not np.isfinite(square).all():
-        raise ValueError(
-            f"The variance of column {np.argmin(np.isfinite(square))} overflows. Rescale the data."
-        )
-    variances: Array = np.maximum(square - mean**2, 0)
-    return variances

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+from sklearn.utils import InputTags
 
 from csim import _core
 from csim.blocks import Array, Blocks, Rows, row_numbers
@@ -89,6 +90,9 @@ class EMD(Measure):
             check_shape("grid", self.grid)
         if self.cost is not None:
             self._costs()
+
+    def _describe_input(self, tags: InputTags) -> None:
+        tags.sparse, tags.positive_only = self._takes_histograms, True
 
     def _costs(self) -> Array:
         if np.ndim(self.cost) != 2 or len(set(np.shape(self.cost))) != 1:

@@ -1,9 +1,14 @@
 """A measure written in Python."""
 
+import copy
 from collections.abc import Callable
+from contextlib import suppress
+from numbers import Real
+from traceback import format_exception_only
 from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.sparse import issparse, vstack
 
 from csim import _core
@@ -11,14 +16,17 @@ from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows, row_numbers
 from csim.parameters import check_flag, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
-from csim.tables import is_frame, read_items
+from csim.tables import is_frame, read_items, take_items
 
 # Few enough pairs that a progress bar keeps moving.
 _CHUNK_PAIRS = 2**12
+_TASKS_PER_JOB = 4
 
 
 class Function(Measure):
-    """Your own function, on samples of any type. It runs on the calling thread.
+    """Your own function, on samples of any type.
+
+    It runs on the calling thread, or in joblib's processes if `n_jobs` asks for more than one.
 
     Parameters
     ----------
@@ -63,14 +71,11 @@ class Function(Measure):
                 return X
         return read_items(X, name)
 
-    def _count(self, samples: Samples) -> int:
-        return int(samples.shape[0]) if issparse(samples) else len(samples)
-
     def _pair_cost(self, samples: Samples) -> float:
         return 200.0 if self.batched else 5000.0
 
     def _take_landmarks(self, samples: Samples, indices: Array) -> Samples:
-        return _take(samples, indices)
+        return take_items(samples, indices)
 
     def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
         if issparse(first):
@@ -86,31 +91,66 @@ class Function(Measure):
     def _compare(
         self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
     ) -> Blocks:
-        n_landmarks = self._count(landmarks)
+        n_landmarks, jobs = self._count(landmarks), work.processes()
         others = landmarks if self.batched else _items(landmarks)
 
         def produce(rows: Rows) -> _core.Producer:
             numbers = row_numbers(rows)
-            chunk = _take(samples, numbers)
-            values = self.f(chunk, others) if self.batched else self._each(chunk, others, numbers)
-            block = check_returned(values, numbers, n_landmarks, dtype, "The function", "landmark")
-            return _core.stored(block, None, None)
+            if jobs == 1 or len(numbers) == 1:
+                block = self._block(take_items(samples, numbers), numbers, others, dtype)
+                return _core.stored(block, None, None)
+            pieces = np.array_split(numbers, min(len(numbers), _TASKS_PER_JOB * jobs))
+            # Read-only maps in place of large arrays would surprise a function in Cython.
+            blocks = Parallel(jobs, max_nbytes=None)(
+                delayed(self._block_in_worker)(take_items(samples, piece), piece, others, dtype)
+                for piece in pieces
+            )
+            return _core.stored(np.concatenate(blocks), None, None)
 
-        chunk_rows = max(1, (CHUNK_CELLS if self.batched else _CHUNK_PAIRS) // n_landmarks)
+        pairs = CHUNK_CELLS if self.batched else _CHUNK_PAIRS * (1 if jobs == 1 else 32 * jobs)
+        chunk_rows = max(jobs, pairs // n_landmarks)
         # The cost is that of the native stages, since threads can't share the function's.
         cost = 0.5 * n_landmarks
         return Blocks(produce, self._count(samples), n_landmarks, dtype, cost, chunk_rows)
 
+    def _block(
+        self, chunk: Samples, numbers: Array, landmarks: Samples, dtype: np.dtype[Any]
+    ) -> Array:
+        values = (self._at_once if self.batched else self._each)(chunk, landmarks, numbers)
+        n_landmarks = self._count(landmarks)
+        return check_returned(values, numbers, n_landmarks, dtype, "The function", "landmark")
+
+    def _block_in_worker(self, *arguments: Any) -> Array:
+        try:
+            return self._block(*arguments)
+        except Exception as error:
+            try:
+                copy.copy(error)
+            except Exception:
+                # It can't be rebuilt in the caller's process, which would break the pool.
+                raise RuntimeError("".join(format_exception_only(error)).strip()) from error
+            raise
+
+    def _at_once(self, chunk: Samples, landmarks: Samples, numbers: Array) -> Any:
+        try:
+            return self.f(chunk, landmarks)
+        except Exception as error:
+            error.add_note(
+                f"While comparing {_span(numbers)} with {self._count(landmarks)} landmarks."
+            )
+            raise
+
     def _each(self, chunk: Samples, landmarks: list[Any], numbers: Array) -> list[list[float]]:
-        block = []
+        block, f = [], self.f
         for number, sample in zip(numbers, _items(chunk), strict=True):
             row: list[float] = []
-            try:
-                for landmark in landmarks:
-                    row.append(_as_number(self.f(sample, landmark)))
-            except Exception as error:
-                error.add_note(f"While comparing sample {number} with landmark {len(row)}.")
-                raise
+            for landmark in landmarks:
+                try:
+                    value = f(sample, landmark)
+                except Exception as error:
+                    error.add_note(f"While comparing sample {number} with landmark {len(row)}.")
+                    raise
+                row.append(value if type(value) is float else _as_number(value, number, len(row)))
             block.append(row)
         return block
 
@@ -119,12 +159,20 @@ def check_returned(
     values: Any, samples: Array, n_cols: int, dtype: np.dtype[Any], source: str, column: str
 ) -> Array:
     """Checks a block of values that a user's code gave for the numbered samples."""
-    block = np.asarray(values.toarray() if issparse(values) else values)
-    if block.shape != (len(samples), n_cols) or block.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{source} must return real numbers of shape {(len(samples), n_cols)}; "
-            f"it returned {block.dtype} of shape {block.shape}."
-        )
+    expected = f"{source} must return real numbers of shape {(len(samples), n_cols)}"
+    try:
+        block = np.asarray(values.toarray() if issparse(values) else values)
+    except ValueError:
+        raise ValueError(f"{expected} for {_span(samples)}; its rows differ in length.") from None
+    if block.shape == (len(samples), n_cols) and block.dtype.kind not in "biuf":
+        for (row, col), cell in np.ndenumerate(np.array(values, object)):
+            if not isinstance(cell, Real):
+                raise ValueError(
+                    f"{expected}; it returned {cell!r} for sample {samples[row]} and "
+                    f"{column} {col}."
+                )
+    elif block.shape != (len(samples), n_cols):
+        raise ValueError(f"{expected} for {_span(samples)}; it returned the shape {block.shape}.")
     with np.errstate(over="ignore"):
         converted = np.array(block, dtype, order="C")
     if not np.isfinite(converted).all():
@@ -136,18 +184,18 @@ def check_returned(
     return converted
 
 
-def _as_number(value: Any) -> float:
-    if type(value) is float:
-        return value
-    if isinstance(value, str | bytes | np.complexfloating) or getattr(value, "size", 1) != 1:
-        raise TypeError(f"The function must return one real number; it returned {value!r}.")
-    return float(value.item() if isinstance(value, np.ndarray) else value)
+def _as_number(value: Any, sample: int, landmark: int) -> float:
+    if not isinstance(value, str | bytes | np.complexfloating):
+        with suppress(TypeError, ValueError, OverflowError):
+            return float(value.item() if isinstance(value, np.ndarray) else value)
+    raise TypeError(
+        f"The function must return one real number; it returned {value!r} on comparing sample "
+        f"{sample} with landmark {landmark}."
+    )
 
 
-def _take(samples: Samples, indices: Array) -> Samples:
-    if isinstance(samples, list):
-        return [samples[index] for index in indices]
-    return samples.iloc[indices] if is_frame(samples) else samples[indices]
+def _span(numbers: Array) -> str:
+    return f"sample {numbers[0]}" if len(numbers) == 1 else f"samples {numbers[0]} to {numbers[-1]}"
 
 
 def _items(samples: Samples) -> list[Any]:

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from typing import Any, Self, TypeAlias
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import InputTags
 
 from csim.blocks import Array, Blocks
 from csim.parameters import check_choice
@@ -54,8 +56,12 @@ class Measure(BaseEstimator, ABC):
     def _check_parameters(self) -> None:
         check_choice("kind", self.kind, ("similarity", "distance"))
 
+    def _describe_input(self, tags: InputTags) -> None:
+        """Tells scikit-learn what the measure takes."""
+        tags.sparse = True
+
     def _count(self, samples: Samples) -> int:
-        return len(samples)
+        return int(samples.shape[0]) if issparse(samples) else len(samples)
 
     def _width(self, samples: Samples) -> int | None:
         """The number of features that later samples must have too, if there is such a number."""

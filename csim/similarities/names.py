@@ -5,20 +5,28 @@ from typing import Any
 
 from csim.parameters import refuse
 from csim.similarities import numeric
+from csim.similarities.alignment import Alignment
+from csim.similarities.dtw import DTW
 from csim.similarities.emd import EMD
+from csim.similarities.gower import Gower
+from csim.similarities.levenshtein import Levenshtein
 from csim.similarities.measure import Measure
 from csim.similarities.tangent import TangentDistance
 
 _BY_NAME: dict[str, Callable[[], Measure]] = {
     "auto": lambda: numeric.Euclidean(feature_scale="standardize"),
+    "alignment": Alignment,
     "chebyshev": numeric.Chebyshev,
     "chi_squared": numeric.ChiSquared,
     "cityblock": numeric.Manhattan,
+    "dtw": DTW,
     "emd": EMD,
     "euclidean": numeric.Euclidean,
     "gaussian": numeric.Gaussian,
+    "gower": Gower,
     "histogram_intersection": numeric.HistogramIntersection,
     "laplacian": numeric.Laplacian,
+    "levenshtein": Levenshtein,
     "linear": numeric.Linear,
     "manhattan": numeric.Manhattan,
     "minkowski": numeric.Minkowski,

@@ -4,29 +4,32 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from sklearn.utils import InputTags
 
 from csim.blocks import Array
-from csim.parameters import check_not_negative, check_number, check_positive, is_word, refuse
+from csim.parameters import check_not_negative, check_number, check_positive, is_word
 from csim.runtime import Work
-from csim.similarities.dense import DenseMeasure, feature_variances
-from csim.tables import column_name
+from csim.similarities.measure import Samples
+from csim.similarities.scales import check_feature_scale
+from csim.similarities.vector import VectorMeasure, feature_variances, without_empty_columns
+from csim.tables import column_name, dense_rows, first_place
 
 
-class Linear(DenseMeasure):
+class Linear(VectorMeasure):
     """The similarity ⟨x, y⟩."""
 
     kind = "similarity"
     _name = "linear"
 
 
-class Cosine(DenseMeasure):
+class Cosine(VectorMeasure):
     """The similarity ⟨x, y⟩ / (‖x‖ ‖y‖), and 0 if either row is zero."""
 
     kind = "similarity"
     _name = "cosine"
 
 
-class Tanimoto(DenseMeasure):
+class Tanimoto(VectorMeasure):
     """The similarity ⟨x, y⟩ / (‖x‖² + ‖y‖² − ⟨x, y⟩), and 0 if both rows are zero.
 
     On rows of zeros and ones it is the Jaccard index.
@@ -36,14 +39,14 @@ class Tanimoto(DenseMeasure):
     _name = "tanimoto"
 
 
-class HistogramIntersection(DenseMeasure):
+class HistogramIntersection(VectorMeasure):
     """The similarity Σ min(xᵢ, yᵢ)."""
 
     kind = "similarity"
     _name = "histogram_intersection"
 
 
-class _WithGamma(DenseMeasure):
+class _WithGamma(VectorMeasure):
     kind = "similarity"
     gamma: float | str | None
 
@@ -59,7 +62,7 @@ class _WithGamma(DenseMeasure):
         if self.gamma is None:
             self.gamma_ = 1 / self._width(samples)
         elif isinstance(self.gamma, str):
-            spread = self._spread(feature_variances(samples, work))
+            spread = self._spread(feature_variances(without_empty_columns(samples), work))
             self.gamma_ = 1 / spread if spread > np.finfo(np.float64).tiny else 1.0
         else:
             self.gamma_ = float(self.gamma)
@@ -142,27 +145,21 @@ class Polynomial(_WithGamma):
         return self._name, constants
 
 
-class _WithFeatureScale(DenseMeasure):
+class _WithFeatureScale(VectorMeasure):
     kind = "distance"
 
     def __init__(self, feature_scale: Any = None) -> None:
         self.feature_scale = feature_scale
 
     def _check_parameters(self) -> None:
-        if self.feature_scale is None or is_word(self.feature_scale, "standardize"):
-            return
-        scale = np.asarray(self.feature_scale)
-        is_vector = scale.ndim == 1 and scale.dtype.kind in "biuf"
-        if not (is_vector and np.isfinite(scale).all() and (scale >= 0).all()):
-            accepted = ("None", "'standardize'", "a finite number of at least 0 for each feature")
-            raise refuse("feature_scale", self.feature_scale, *accepted)
+        check_feature_scale(self.feature_scale)
 
     def _learn(self, samples: Array, work: Work) -> None:
         self.feature_scale_: Array | None = None
         if isinstance(self.feature_scale, str):
             deviations = np.sqrt(feature_variances(samples, work))
             # A column that varies by rounding alone counts as constant.
-            varies = deviations > np.finfo(samples.dtype).eps * np.abs(samples[0])
+            varies = deviations > np.finfo(samples.dtype).eps * np.abs(dense_rows(samples[:1])[0])
             self.feature_scale_ = 1 / np.where(varies, deviations, 1)
         elif self.feature_scale is not None:
             self.feature_scale_ = np.array(self.feature_scale, np.float64)
@@ -187,21 +184,21 @@ class Manhattan(_WithFeatureScale):
     _name = "manhattan"
 
 
-class SquaredEuclidean(DenseMeasure):
+class SquaredEuclidean(VectorMeasure):
     """The distance Σ (xᵢ − yᵢ)²."""
 
     kind = "distance"
     _name = "squared_euclidean"
 
 
-class Chebyshev(DenseMeasure):
+class Chebyshev(VectorMeasure):
     """The distance max |xᵢ − yᵢ|."""
 
     kind = "distance"
     _name = "chebyshev"
 
 
-class Minkowski(DenseMeasure):
+class Minkowski(VectorMeasure):
     """The distance (Σ |xᵢ − yᵢ| ** p) ** (1 / p), for any p above 0, infinity included."""
 
     kind = "distance"
@@ -222,16 +219,19 @@ class Minkowski(DenseMeasure):
         return super()._pair_cost(samples) * (20 if self._formula()[0] == self._name else 1)
 
 
-class ChiSquared(DenseMeasure):
+class ChiSquared(VectorMeasure):
     """The distance Σ (xᵢ − yᵢ)² / (xᵢ + yᵢ), with 0 / 0 = 0. No value may be negative."""
 
     kind = "distance"
     _name = "chi_squared"
 
-    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
+    def _describe_input(self, tags: InputTags) -> None:
+        tags.sparse = tags.positive_only = True
+
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
         samples = super()._read(X, dtype, name, work)
-        if samples.min(initial=0) < 0:
-            row, col = np.argwhere(samples < 0)[0]
+        if samples.size and samples.min() < 0:
+            row, col = first_place(samples, lambda values: values < 0)
             raise ValueError(
                 f"Negative values in data passed to ChiSquared: {name} has {samples[row, col]} in "
                 f"row {row}, column {column_name(X, col)}."

@@ -11,7 +11,7 @@
 #include <type_traits>
 #include <vector>
 
-#include "blocks/producer.hpp"
+#include "blocks/stored.hpp"
 
 namespace csim::bindings {
 
@@ -26,8 +26,13 @@ inline void require(bool condition, const char* message) {
 
 // Calls use(float{}) or use(double{}).
 template <class Use>
+auto with_precision(bool single, const Use& use) {
+  return single ? use(float{}) : use(double{});
+}
+
+template <class Use>
 auto with_precision(const py::array& array, const Use& use) {
-  return py::isinstance<py::array_t<float>>(array) ? use(float{}) : use(double{});
+  return with_precision(py::isinstance<py::array_t<float>>(array), use);
 }
 
 // Calls use(typed), where typed is the same producer as a ProducerPtr<float> or <double>.
@@ -94,6 +99,12 @@ inline const Index* indices_of(const py::array& array, Index limit) {
   return indices;
 }
 
+// All of them for None.
+inline Selection selection_of(const OptionalArray& indices, Index size) {
+  if (!indices) return {nullptr, size};
+  return {indices_of(*indices, size), indices->shape(0)};
+}
+
 inline py::array_t<double> to_array(const std::vector<double>& values) {
   return py::array_t<double>(static_cast<py::ssize_t>(values.size()), values.data());
 }
@@ -107,6 +118,7 @@ auto without_gil(const Work& work) {
 void bind_runtime(py::module_& module);
 void bind_blocks(py::module_& module);
 void bind_measures(py::module_& module);
+void bind_sequences(py::module_& module);
 void bind_transport(py::module_& module);
 void bind_consumers(py::module_& module);
 void bind_gradients(py::module_& module);

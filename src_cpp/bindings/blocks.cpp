@@ -1,15 +1,11 @@
-#include "bindings/arrays.hpp"
+#include "bindings/sparse.hpp"
 #include "blocks/shifted.hpp"
+#include "blocks/sort_rows.hpp"
 #include "blocks/stored.hpp"
 #include "levels/dispatch.hpp"
 
 namespace csim::bindings {
 namespace {
-
-Selection selection_of(const OptionalArray& indices, Index size) {
-  if (!indices) return {nullptr, size};
-  return {indices_of(*indices, size), indices->shape(0)};
-}
 
 Handle stored(const py::array& values, const OptionalArray& rows, const OptionalArray& cols) {
   return with_precision(values, [&](auto zero) -> Handle {
@@ -20,11 +16,31 @@ Handle stored(const py::array& values, const OptionalArray& rows, const Optional
   });
 }
 
+Handle stored_sparse(const SparseArrays& arrays, double absent) {
+  return with_precision(std::get<2>(arrays), [&](auto zero) -> Handle {
+    using T = decltype(zero);
+    return std::make_shared<StoredSparse<T>>(sparse_rows_of<T>(arrays), static_cast<T>(absent));
+  });
+}
+
+bool sort_sparse_rows(const SparseArrays& arrays, const py::array& columns, const py::array& values,
+                      Run& run) {
+  return with_precision(values, [&](auto zero) {
+    using T = decltype(zero);
+    const auto matrix = unsorted_rows_of<T>(arrays);
+    require(std::min(columns.size(), values.size()) >= matrix.offsets[matrix.rows],
+            "the output is too short");
+    auto* sorted_columns = data_of<Index>(columns, 1);
+    T* sorted_values = data_of<T>(values, 1);
+    return without_gil([&] { return sort_rows(matrix, sorted_columns, sorted_values, run); });
+  });
+}
+
 Handle transferred(const Handle& input, Transfer::Curve curve, double slope, double offset,
-                   double gain) {
+                   double ceiling, double gain) {
   return with_precision(input, [&](const auto& typed) {
     using T = ValueOf<decltype(typed)>;
-    return to_python(kernels<T>().transferred(typed, {curve, slope, offset, gain}));
+    return to_python(kernels<T>().transferred(typed, {curve, slope, offset, ceiling, gain}));
   });
 }
 
@@ -94,6 +110,8 @@ void bind_blocks(py::module_& module) {
 
   module.def("stored", stored, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
              py::keep_alive<0, 3>());
+  module.def("stored_sparse", stored_sparse, py::keep_alive<0, 1>());
+  module.def("sort_rows", sort_sparse_rows);
   module.def("transferred", transferred, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
   module.def("less_columns", less_columns, py::keep_alive<0, 1>());

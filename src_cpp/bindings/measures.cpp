@@ -1,4 +1,4 @@
-#include "bindings/arrays.hpp"
+#include "bindings/sparse.hpp"
 #include "levels/dispatch.hpp"
 
 namespace csim::bindings {
@@ -17,17 +17,57 @@ void bind_dense_landmarks(py::module_& module, const char* name) {
           py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
 }
 
+template <class T>
+void bind_sparse_landmarks(py::module_& module, const char* name) {
+  py::class_<SparseLandmarks<T>, std::shared_ptr<SparseLandmarks<T>>>(module, name)
+      .def(
+          "against",
+          [](const SparseLandmarks<T>& landmarks, const SparseArrays& samples) {
+            const auto rows = sparse_rows_of<T>(samples);
+            require(rows.cols == landmarks.features(), "samples and landmarks differ in width");
+            return to_python(landmarks.against(rows));
+          },
+          py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+}
+
+// Empty for None.
+std::vector<double> copy_of(const OptionalArray& array, Index length) {
+  const auto* values = vector_of<double>(array, length);
+  return {values, values == nullptr ? values : values + length};
+}
+
 py::object prepare_dense(const std::string& formula, const std::map<std::string, double>& constants,
                          const OptionalArray& feature_scale, const py::array& landmarks, Run& run) {
   return with_precision(landmarks, [&](auto zero) {
     using T = decltype(zero);
     const auto rows = matrix_of<const T>(landmarks);
     require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
-    DenseSpec spec{formula, constants, {}};
-    if (const auto* scale = vector_of<double>(feature_scale, rows.cols)) {
-      spec.feature_scale.assign(scale, scale + rows.cols);
-    }
+    const DenseSpec spec{formula, constants, copy_of(feature_scale, rows.cols)};
     return py::cast(without_gil([&] { return kernels<T>().prepare_dense(spec, rows, run); }));
+  });
+}
+
+py::object prepare_sparse(const std::string& formula,
+                          const std::map<std::string, double>& constants,
+                          const OptionalArray& feature_scale, const SparseArrays& landmarks,
+                          Run& run) {
+  return with_precision(std::get<2>(landmarks), [&](auto zero) {
+    using T = decltype(zero);
+    const auto rows = sparse_rows_of<T>(landmarks);
+    require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
+    const DenseSpec spec{formula, constants, copy_of(feature_scale, rows.cols)};
+    return py::cast(without_gil([&] { return kernels<T>().prepare_sparse(spec, rows, run); }));
+  });
+}
+
+py::object prepare_gower(const py::array& feature_scale, const py::array& caps, double fill_value,
+                         const py::array& landmarks) {
+  return with_precision(landmarks, [&](auto zero) {
+    using T = decltype(zero);
+    const auto rows = matrix_of<const T>(landmarks);
+    require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
+    const GowerSpec spec{copy_of(feature_scale, rows.cols), copy_of(caps, rows.cols), fill_value};
+    return py::cast(without_gil([&] { return kernels<T>().prepare_gower(spec, rows); }));
   });
 }
 
@@ -52,12 +92,29 @@ py::object prepare_tangent(Index height, Index width, const std::vector<double>&
   });
 }
 
+py::array sum_differences(const py::array& samples, const py::array& landmarks,
+                          const py::array& pulls, const py::array& caps, bool squared, Run& run) {
+  const auto rows = matrix_of<const double>(samples);
+  const auto columns = matrix_of<const double>(landmarks);
+  require(columns.rows == rows.cols, "samples and landmarks differ in width");
+  const auto factors = shaped<const double>(pulls, rows.rows, columns.cols);
+  const auto* limits = vector_of<double>(caps, rows.cols);
+  return to_array(without_gil([&] {
+    return active_level().sum_differences(rows, columns, factors, limits, squared, run);
+  }));
+}
+
 }  // namespace
 
 void bind_measures(py::module_& module) {
   bind_dense_landmarks<float>(module, "DenseLandmarks32");
   bind_dense_landmarks<double>(module, "DenseLandmarks64");
+  bind_sparse_landmarks<float>(module, "SparseLandmarks32");
+  bind_sparse_landmarks<double>(module, "SparseLandmarks64");
   module.def("prepare_dense", prepare_dense);
+  module.def("prepare_sparse", prepare_sparse, py::keep_alive<0, 4>());
+  module.def("sum_differences", sum_differences);
+  module.def("prepare_gower", prepare_gower);
   module.def("prepare_tangent", prepare_tangent, py::keep_alive<0, 8>());
 }
 

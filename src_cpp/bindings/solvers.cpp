@@ -1,8 +1,10 @@
+#include "bindings/sparse.hpp"
 #include "bindings/targets.hpp"
 #include "consumers/loss_sums.hpp"
 #include "levels/dispatch.hpp"
 #include "solvers/boost.hpp"
 #include "solvers/shuffle.hpp"
+#include "solvers/sparse_pegasos.hpp"
 
 namespace csim::bindings {
 namespace {
@@ -24,21 +26,40 @@ py::array shuffles(Index rows, Index epochs, std::uint64_t seed) {
   return order;
 }
 
+// The tuple (weights, mean weights, scalars, steps taken).
+using StateArrays = std::tuple<py::array, py::array, py::array, Index>;
+
+PegasosState state_of(const StateArrays& arrays, Index problems, Index cols) {
+  const auto& [weights, mean_weights, scalars, steps_taken] = arrays;
+  return {shaped<double>(weights, problems, cols), shaped<double>(mean_weights, problems, cols),
+          shaped<double>(scalars, problems, kPegasosScalars), steps_taken};
+}
+
 void pegasos_steps(const PegasosSettings& settings, const py::array& features,
-                   const py::array& centre, const TargetArrays& arrays, const py::array& order,
-                   const py::array& weights, const py::array& mean_weights,
-                   const py::array& scalars, Index steps_taken, Run& run) {
+                   const py::array& centre, const TargetArrays& targets, const py::array& order,
+                   const StateArrays& arrays, Run& run) {
   with_precision(features, [&](auto zero) {
     using T = decltype(zero);
     const auto matrix = matrix_of<const T>(features);
     const TrainingBlock<T> block{matrix, vector_of<T>(centre, matrix.cols),
-                                 targets_of(arrays, matrix.rows), indices_of(order, matrix.rows),
+                                 targets_of(targets, matrix.rows), indices_of(order, matrix.rows),
                                  order.shape(0)};
-    const Index problems = block.targets.problems;
-    const PegasosState state{shaped<double>(weights, problems, matrix.cols),
-                             shaped<double>(mean_weights, problems, matrix.cols),
-                             shaped<double>(scalars, problems, kPegasosScalars), steps_taken};
+    const PegasosState state = state_of(arrays, block.targets.problems, matrix.cols);
     without_gil([&] { kernels<T>().pegasos_steps(settings, block, state, run); });
+  });
+}
+
+void step_on_sparse_rows(const PegasosSettings& settings, const SparseArrays& features,
+                         const TargetArrays& targets, const py::array& order,
+                         const StateArrays& arrays, Run& run) {
+  with_precision(std::get<2>(features), [&](auto zero) {
+    using T = decltype(zero);
+    const auto matrix = sparse_rows_of<T>(features);
+    require(matrix.rows > 0, "there are no rows");
+    const SparseTrainingBlock<T> block{matrix, targets_of(targets, matrix.rows),
+                                       indices_of(order, matrix.rows), order.shape(0)};
+    const PegasosState state = state_of(arrays, block.targets.problems, matrix.cols);
+    without_gil([&] { sparse_pegasos_steps(settings, block, state, run); });
   });
 }
 
@@ -76,6 +97,7 @@ void bind_solvers(py::module_& module) {
   module.def("boost_stumps", boost_stumps);
   module.def("shuffles", shuffles);
   module.def("pegasos_steps", pegasos_steps);
+  module.def("sparse_pegasos_steps", step_on_sparse_rows);
 }
 
 }  // namespace csim::bindings

@@ -19,7 +19,7 @@ template <Transfer::Curve kCurve, class V>
 CSIM_INLINE V curve_at(V t) {
   using Curve = Transfer::Curve;
   const V one = splat<V>(1);
-  if constexpr (kCurve == Curve::kExp) return exp(min(splat<V>(Transfer::kLargestExponent), t));
+  if constexpr (kCurve == Curve::kExp) return exp(t);
   if constexpr (kCurve == Curve::kLog) return with_sign_of(log1p(abs(t)), t);
   if constexpr (kCurve == Curve::kClip) return max(-one, min(one, t));
   if constexpr (kCurve == Curve::kSign) return t == V{} ? V{} : with_sign_of(one, t);
@@ -32,13 +32,15 @@ bool apply_curve(const Transfer& transfer, View<T> block) {
   using V = Vec<T>;
   const V slope = splat<V>(transfer.slope);
   const V offset = splat<V>(transfer.offset);
+  const V ceiling = splat<V>(transfer.ceiling);
   const V gain = splat<V>(transfer.gain);
   bool finite = true;
   for (Index i = 0; i < block.rows; ++i) {
     FiniteProbe<V> probe;
     T* row = block[i];
     for (Index j = 0; j < block.cols; j += kLanes<T>) {
-      const V value = gain * curve_at<kCurve>(slope * load_first(row + j, block.cols - j) + offset);
+      const V t = min(ceiling, slope * load_first(row + j, block.cols - j) + offset);
+      const V value = gain * curve_at<kCurve>(t);
       probe.add(value);
       store_first(row + j, value, block.cols - j);
     }

@@ -9,6 +9,8 @@
 #include "blocks/transfer.hpp"
 #include "consumers/summary.hpp"
 #include "measures/dense.hpp"
+#include "measures/sequences/sequences.hpp"
+#include "measures/sparse.hpp"
 #include "measures/tangent/tangent.hpp"
 #include "measures/transport/emd.hpp"
 #include "solvers/pegasos.hpp"
@@ -19,6 +21,14 @@ template <class T>
 struct Kernels {
   std::shared_ptr<DenseLandmarks<T>> (*prepare_dense)(const DenseSpec&, View<const T>, Run&);
   std::shared_ptr<DenseLandmarks<T>> (*prepare_tangent)(TangentSpec, View<const T>, Run&);
+  std::shared_ptr<DenseLandmarks<T>> (*prepare_gower)(const GowerSpec&, View<const T>);
+  std::shared_ptr<SparseLandmarks<T>> (*prepare_sparse)(const DenseSpec&, const SparseRows<T>&,
+                                                        Run&);
+  std::shared_ptr<SequenceLandmarks<T, Letter>> (*prepare_alignment)(const AlignmentSpec&,
+                                                                     const Sequences<Letter>&,
+                                                                     Run&);
+  std::shared_ptr<SequenceLandmarks<T, T>> (*prepare_warping)(const WarpingSpec&,
+                                                              const Sequences<T>&, Run&);
   ProducerPtr<T> (*earth_movers)(EmdSpec, const Piles& samples, Selection rows,
                                  const Piles& landmarks, double cost);
   ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
@@ -37,6 +47,11 @@ struct Level {
   const char* name;
   Kernels<float> single_precision;
   Kernels<double> double_precision;
+  std::vector<double> (*sum_differences)(View<const double> samples, View<const double> landmarks,
+                                         View<const double> pulls, const double* caps, bool squared,
+                                         Run&);
+  void (*align_with_themselves)(const AlignmentSpec&, const Sequences<Letter>&, double* scores,
+                                Run&);
   bool (*is_metric)(View<const double> costs, Run&);
   TransportPlan (*transport_plan)(View<const double> costs,
                                   const std::vector<std::int64_t>& supplies,

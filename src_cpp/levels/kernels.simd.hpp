@@ -7,6 +7,11 @@
 #include "consumers/statistics.simd.hpp"
 #include "linalg/row_sums.simd.hpp"
 #include "measures/dense.simd.hpp"
+#include "measures/gower.simd.hpp"
+#include "measures/scale_gradient.simd.hpp"
+#include "measures/sequences/alignment.simd.hpp"
+#include "measures/sequences/warping.simd.hpp"
+#include "measures/sparse.simd.hpp"
 #include "measures/tangent/tangent.simd.hpp"
 #include "measures/transport/emd.simd.hpp"
 #include "solvers/pegasos.simd.hpp"
@@ -15,12 +20,14 @@ namespace csim::CSIM_LEVEL {
 
 template <class T>
 constexpr Kernels<T> kKernels{
-    prepare_dense<T>,         prepare_tangent<T>, make_earth_movers<T>, make_transferred<T>,
+    prepare_dense<T>,         prepare_tangent<T>, prepare_gower<T>,     prepare_sparse<T>,
+    prepare_alignment<T>,     prepare_warping<T>, make_earth_movers<T>, make_transferred<T>,
     make_pair_differences<T>, make_projected<T>,  all_finite<T>,        summarize<T>,
     sum_moments<T>,           sum_rows<T>,        pegasos_steps<T>,
 };
 
-constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>, kKernels<double>, is_metric,
+constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>,       kKernels<double>,
+                           sum_differences, align_with_themselves, is_metric,
                            transport_plan};
 
 }  // namespace csim::CSIM_LEVEL

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 #include <limits>
@@ -27,6 +28,7 @@
 #include "levels/dispatch.hpp"
 #include "measures/transport/masses.hpp"
 #include "measures/transport/polish.hpp"
+#include "solvers/pace.hpp"
 
 #define CSIM_INLINE inline __attribute__((always_inline))
 #define CSIM_NOINLINE __attribute__((noinline))

@@ -17,6 +17,14 @@ struct DenseSpec {
   std::vector<double> feature_scale;
 };
 
+struct GowerSpec {
+  std::vector<double> feature_scale;
+  // The most that each column's difference counts for.
+  std::vector<double> caps;
+  // For two rows that share no column. NaN makes that an error.
+  double fill_value = 0;
+};
+
 // Landmarks, prepared once for any number of batches of samples.
 template <class T>
 class DenseLandmarks {
@@ -28,10 +36,10 @@ class DenseLandmarks {
 };
 
 // Samples against prepared landmarks, filled by a Worker(landmarks, samples, run).
-template <class T, class Landmarks, class Worker>
+template <class T, class Landmarks, class Worker, class Samples = View<const T>>
 class Comparison final : public Producer<T> {
  public:
-  Comparison(const Landmarks& landmarks, View<const T> samples, Layout layout)
+  Comparison(const Landmarks& landmarks, const Samples& samples, Layout layout)
       : Producer<T>(layout), landmarks_(landmarks), samples_(samples) {}
 
   std::unique_ptr<Filler<T>> filler(Run& run) const override {
@@ -40,7 +48,7 @@ class Comparison final : public Producer<T> {
 
  private:
   const Landmarks& landmarks_;
-  View<const T> samples_;
+  Samples samples_;
 };
 
 }  // namespace csim

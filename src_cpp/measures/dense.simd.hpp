@@ -16,6 +16,29 @@ T trusted_squared_norm(const T* row, Index depth) {
   return 0;
 }
 
+// One pair, in a type wide enough for the squares of any input. walk(visit) must call
+// visit(x, y, feature) for each feature in which they are not both 0.
+template <class Formula, class Walk>
+long double slow_value(const Formula& formula, const Walk& walk) {
+  using Wide = long double;
+  Wide unit = 1;
+  if constexpr (Formula::kHomogeneous) {
+    unit = 0;
+    walk([&](Wide x, Wide y, Index k) { unit = LargestDifference{}.add(unit, x, y, k); });
+    if (unit == 0) return 0;
+  }
+  Wide total = 0;
+  Wide xx = 0;
+  Wide yy = 0;
+  walk([&](Wide x, Wide y, Index k) {
+    total = Formula::kHomogeneous ? formula.term.add(total, (x - y) / unit, 0.0L, k)
+                                  : formula.term.add(total, x, y, k);
+    xx += x * x;
+    yy += y * y;
+  });
+  return unit * formula.finish(total, Formula::norm(xx), Formula::norm(yy));
+}
+
 template <class T, class Formula>
 class FormulaLandmarks final : public DenseLandmarks<T> {
  public:
@@ -77,7 +100,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       for (Index i = 0; i < batch.rows; ++i) {
         if (landmarks_.expansion_)
           norms_[i] = landmarks_.expansion_->centre_row(batch[i], centred_[i]);
-        if constexpr (Formula::kUsesNorms) norms_[i] = trusted_squared_norm(batch[i], batch.cols);
+        if constexpr (Formula::kUsesNorms)
+          norms_[i] = Formula::norm(trusted_squared_norm(batch[i], batch.cols));
       }
     }
 
@@ -101,7 +125,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       for (Index i = 0; i < tile.rows; ++i) {
         for (Index j = 0; j < tile.cols; ++j) {
           if (std::isfinite(tile[i][j])) continue;
-          const long double value = landmarks_.slow_value(samples_[first_row + i], first_col + j);
+          const long double value =
+              landmarks_.slow_value_of(samples_[first_row + i], first_col + j);
           if (!(std::fabs(value) <= std::numeric_limits<T>::max())) {
             throw NotFinite(first_row + i, first_col + j, "measure");
           }
@@ -123,7 +148,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       const T* landmark = landmarks[panels_.vector_at(panel, lane)];
       panels_.set(panel, lane, landmark);
       if constexpr (Formula::kUsesNorms) {
-        norms_[panel * kPanelWidth<T> + lane] = trusted_squared_norm(landmark, landmarks.cols);
+        norms_[panel * kPanelWidth<T> + lane] =
+            Formula::norm(trusted_squared_norm(landmark, landmarks.cols));
       }
     }
   }
@@ -154,29 +180,10 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
     return probe.all_finite();
   }
 
-  // One pair, in a type wide enough for the squares of any input.
-  long double slow_value(const T* sample, Index landmark) const {
-    long double unit = 1;
-    if constexpr (Formula::kHomogeneous) {
-      unit = 0;
-      for (Index k = 0; k < features(); ++k) {
-        unit =
-            LargestDifference{}.add<long double>(unit, sample[k], panels_.feature(landmark, k), k);
-      }
-      if (unit == 0) return 0;
-    }
-    long double total = 0;
-    long double xx = 0;
-    long double yy = 0;
-    for (Index k = 0; k < features(); ++k) {
-      const long double x = sample[k];
-      const long double y = panels_.feature(landmark, k);
-      total = Formula::kHomogeneous ? formula_.term.add(total, (x - y) / unit, 0.0L, k)
-                                    : formula_.term.add(total, x, y, k);
-      xx += x * x;
-      yy += y * y;
-    }
-    return unit * formula_.finish(total, xx, yy);
+  long double slow_value_of(const T* sample, Index landmark) const {
+    return slow_value(formula_, [&](const auto& visit) {
+      for (Index k = 0; k < features(); ++k) visit(sample[k], panels_.feature(landmark, k), k);
+    });
   }
 
   Formula formula_;

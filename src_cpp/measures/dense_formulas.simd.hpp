@@ -1,6 +1,6 @@
 // The formula of each dense measure: a Term, accumulated over the features, and a `finish`.
 //
-// V is a vector of pairs, or one long double. A pair whose vector result is NaN or infinite is
+// V is a vector of pairs, or one number. A pair whose vector result is NaN or infinite is
 // computed again in long double, so a formula answers NaN wherever it can't trust its range.
 #pragma once
 
@@ -82,11 +82,16 @@ struct Scaled {
 template <class TermType>
 struct Total {
   using Term = TermType;
-  // Whether `finish` reads the squared norms of the sample and the landmark.
+  // Whether `finish` reads what `norm` makes of the sample and of the landmark.
   static constexpr bool kUsesNorms = false;
   // Whether the measure grows in proportion to its input, which lets the slow path rescale it.
   static constexpr bool kHomogeneous = false;
   Term term;
+
+  template <class Number>
+  static Number norm(Number squared_length) {
+    return squared_length;
+  }
 
   template <class V>
   CSIM_INLINE V finish(V total, V /*xx*/, V /*yy*/) const {
@@ -136,11 +141,16 @@ struct Sigmoid : Total<Product> {
 struct Cosine : Total<Product> {
   static constexpr bool kUsesNorms = true;
 
+  template <class Number>
+  static Number norm(Number squared_length) {
+    return squared_length == 0 ? 0 : 1 / std::sqrt(squared_length) + squared_length * 0;
+  }
+
   template <class V>
-  CSIM_INLINE V finish(V dot, V xx, V yy) const {
-    const V lengths = sqrt(xx) * sqrt(yy);
+  CSIM_INLINE V finish(V dot, V x_inverse, V y_inverse) const {
     const V one = splat<V>(1);
-    return lengths == V{} ? V{} : max(-one, min(one, dot / lengths + lengths * V{}));
+    const V cosine = dot * x_inverse * y_inverse;
+    return max(-one, min(one, cosine)) + cosine * V{};
   }
 };
 

@@ -143,6 +143,7 @@ CSIM_INLINE V pow(V base, double exponent) {
 
 CSIM_INLINE long double exp2_negative(long double x) { return std::exp2(x) + x * 0; }
 CSIM_INLINE long double tanh(long double x) { return std::tanh(x) + x * 0; }
+CSIM_INLINE double pow(double base, double exponent) { return std::pow(base, exponent); }
 CSIM_INLINE long double pow(long double base, double exponent) {
   return std::pow(base, static_cast<long double>(exponent));
 }

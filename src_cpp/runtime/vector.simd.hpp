@@ -1,6 +1,6 @@
 // The vector type, and the few operations that the compiler's vector extensions lack. This is the
-// only file with intrinsics. The overloads on long double let one formula serve both the vector
-// kernel and the slow path for values that overflow.
+// only file with intrinsics. The overloads on scalars let one formula serve the vector kernel,
+// sparse rows, and the slow path for values that overflow.
 #pragma once
 
 namespace csim::CSIM_LEVEL {
@@ -10,6 +10,12 @@ constexpr int kVectorRegisters = CSIM_VECTOR_REGISTERS;
 
 using Floats = float __attribute__((vector_size(kVectorBytes)));
 using Doubles = double __attribute__((vector_size(kVectorBytes)));
+
+// For lanes of any type, integers too.
+template <class S>
+struct VectorOf {
+  typedef S Type __attribute__((vector_size(kVectorBytes)));
+};
 
 template <class V>
 struct Traits;
@@ -22,6 +28,10 @@ template <>
 struct Traits<Doubles> {
   using Lane = double;
   using Bits = std::uint64_t __attribute__((vector_size(kVectorBytes)));
+};
+template <>
+struct Traits<double> {
+  using Lane = double;
 };
 template <>
 struct Traits<long double> {
@@ -149,6 +159,7 @@ template <class V>
 CSIM_INLINE V abs(V v) {
   return from_bits<V>(bits_of(v) & (~Bits<V>{} >> 1));
 }
+CSIM_INLINE double abs(double a) { return std::fabs(a); }
 CSIM_INLINE long double abs(long double a) { return std::fabs(a); }
 
 // `magnitude` must not be negative.

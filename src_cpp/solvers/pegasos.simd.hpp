@@ -23,12 +23,11 @@ class PegasosWorker {
         depth_(block.features.cols),
         directions_(problems.size(), depth_),
         batch_(kDotRows, depth_),
-        paces_(problems.size()),
+        shrinkages_(problems.size()),
         products_(problems.size() * kDotRows) {
     for (Index j = 0; j < problems.size(); ++j) {
       std::copy_n(state.weights[problems.begin + j], depth_, directions_[j]);
-      paces_[j].intercept = state.scalars[problems.begin + j][kIntercept];
-      paces_[j].slope_energy = state.scalars[problems.begin + j][kSlopeEnergy];
+      paces_.emplace_back(state.scalars[problems.begin + j]);
     }
   }
 
@@ -52,24 +51,8 @@ class PegasosWorker {
   }
 
  private:
-  static constexpr bool kPerceptron = std::is_same_v<Loss, Perceptron>;
   static constexpr Index kPrefetchRows = 8;
   static constexpr Index kLine = kCacheLine / kBytes<T>;
-  // How far the steps may carry w: in its own lengths, and at first in the lengths that would
-  // just fit a typical target. Convergence changes little within a factor of two of these.
-  static constexpr double kSpan = 3;
-  static constexpr double kFirstSpan = 5;
-  static constexpr double kInterceptSpan = 0.4;
-  static constexpr double kRecency = 6;
-
-  struct Pace {
-    double scale = 1;  // w = scale * direction, so that shrinking w costs one multiplication.
-    double rate = 0;
-    double intercept_rate = 0;
-    double shrinkage = 1;  // Over a whole batch.
-    double intercept = 0;
-    double slope_energy = 0;
-  };
 
   // The multiples of a batch's rows to add to one direction.
   struct Moves {
@@ -78,46 +61,22 @@ class PegasosWorker {
     int count = 0;
   };
 
-  // The rate is 1 / (alpha t + inertia). The first part is Pegasos's own, and takes over in the
-  // end. Alone it starts far too fast for a small alpha, so the second limits the steps to what
-  // would carry w a few times its own length, given the slopes met so far.
   void set_pace(Index j, Index steps) {
-    const double* scalars = state_.scalars[problems_.begin + j];
-    Pace& pace = paces_[j];
+    Pace<Loss>& pace = paces_[j];
     if (pace.scale < 1e-3) {
       for (Index k = 0; k < depth_; ++k) directions_[j][k] *= static_cast<T>(pace.scale);
       pace.scale = 1;
     }
-    const double row_length = settings_.row_length;
-    if constexpr (kPerceptron) {
-      pace.rate = 1 / (row_length * row_length);
-      pace.intercept_rate =
-          settings_.fit_intercept ? 1 / std::sqrt(static_cast<double>(depth_)) : 0;
-      return;
-    }
-    const double length = pace.scale * std::sqrt(squared_norm(directions_[j], depth_));
-    const double span = std::max(kFirstSpan * scalars[kTargetScale] / row_length, kSpan * length);
-    const double slopes = std::sqrt(pace.slope_energy);
-    pace.rate = 1 / (scalars[kAlpha] * static_cast<double>(steps) + slopes * row_length / span);
-    pace.shrinkage = 1 / (1 + kDotRows * pace.rate * scalars[kAlpha]);
-    const double intercept_span =
-        kInterceptSpan * std::max(scalars[kTargetScale], std::abs(pace.intercept));
-    pace.intercept_rate = settings_.fit_intercept ? intercept_span / slopes : 0;
+    pace.set(settings_, steps, std::sqrt(squared_norm(directions_[j], depth_)), depth_);
+    shrinkages_[j] = pace.shrinkage(kDotRows);
   }
 
-  // Later iterates count more, as their step number to the power kRecency - 1.
   void average(Index j, Index new_steps, Index steps) {
-    const Pace& pace = paces_[j];
-    const double share =
-        std::min(1.0, kRecency * static_cast<double>(new_steps) / static_cast<double>(steps));
+    const double share = paces_[j].record(new_steps, steps);
     double* __restrict mean = state_.mean_weights[problems_.begin + j];
     const T* __restrict direction = directions_[j];
-    const double scale = pace.scale;
+    const double scale = paces_[j].scale;
     for (Index k = 0; k < depth_; ++k) mean[k] += share * (scale * direction[k] - mean[k]);
-    double* scalars = state_.scalars[problems_.begin + j];
-    scalars[kMeanIntercept] += share * (pace.intercept - scalars[kMeanIntercept]);
-    scalars[kIntercept] = pace.intercept;
-    scalars[kSlopeEnergy] = pace.slope_energy;
   }
 
   // Centres the rows into the batch. The loop waits on memory, which is fastest with the four rows
@@ -174,7 +133,7 @@ class PegasosWorker {
     bool known[kDotRows] = {};
     const Index* rows = block_.order + steps.begin;
     for (Index j = 0; j < problems_.size(); ++j) {
-      Pace& pace = paces_[j];
+      Pace<Loss>& pace = paces_[j];
       T* products = &products_[j * kDotRows];
       Moves moves;
       for (Index i = 0; i < steps.size(); ++i) {
@@ -184,11 +143,8 @@ class PegasosWorker {
         if (full_slope == 0) continue;
         if (!std::exchange(known[i], true)) find_overlaps(i, overlaps[i]);
         const double weight = block_.targets.weight(rows[i]);
-        const double reach = weight * (pace.rate * overlaps[i][i] + pace.intercept_rate);
-        const double slope = weight * loss_.slope(prediction, target, reach);
-        pace.slope_energy += weight * weight * full_slope * full_slope;
-        pace.intercept -= pace.intercept_rate * slope;
-        const auto factor = static_cast<T>(-pace.rate * slope / pace.scale);
+        const auto factor = static_cast<T>(
+            pace.step(loss_, prediction, target, weight, full_slope, overlaps[i][i]));
         for (Index later = i + 1; later < kDotRows; ++later)
           products[later] += factor * overlaps[i][later];
         moves.rows[moves.count] = batch[i];
@@ -249,11 +205,9 @@ class PegasosWorker {
 
   // The penalty's share of the steps, and the projection on the ball.
   CSIM_INLINE void shrink(Index j, Index steps) {
-    if constexpr (kPerceptron) return;
-    Pace& pace = paces_[j];
-    pace.scale *= steps == kDotRows
-                      ? pace.shrinkage
-                      : 1 / (1 + (1 / pace.shrinkage - 1) * static_cast<double>(steps) / kDotRows);
+    if constexpr (Pace<Loss>::kPerceptron) return;
+    Pace<Loss>& pace = paces_[j];
+    pace.scale *= steps == kDotRows ? shrinkages_[j] : pace.shrinkage(steps);
     if (std::isfinite(settings_.radius)) {
       const double length = std::sqrt(squared_norm(directions_[j], depth_));
       if (pace.scale * length > settings_.radius) pace.scale = settings_.radius / length;
@@ -268,7 +222,9 @@ class PegasosWorker {
   Index depth_;
   Matrix<T> directions_;
   Matrix<T> batch_;
-  std::vector<Pace> paces_;
+  std::vector<Pace<Loss>> paces_;
+  // Over a whole batch.
+  std::vector<double> shrinkages_;
   std::vector<T> products_;
 };
 

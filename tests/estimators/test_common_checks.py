@@ -7,7 +7,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import csim
 
 # The checks' tiny, unscaled problems are not about convergence.
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore:.*rows have no hit"
+)
 
 
 class RankerOfTwoQueries(csim.LandmarkRanker):
@@ -52,11 +54,12 @@ ESTIMATORS = [
 def exceptions(estimator):
     if isinstance(estimator, csim.NeighborsClassifier):
         return {}
+    reason = (
+        "Repeating a row changes the random draws and the measure's constants. Other tests check "
+        "the equivalence with those fixed."
+    )
     return {
-        "check_sample_weight_equivalence_on_dense_data": (
-            "Repeating a row changes the random draws and the measure's constants. Other tests "
-            "check the equivalence with those fixed."
-        )
+        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
     }
 
 

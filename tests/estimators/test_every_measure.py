@@ -1,79 +1,107 @@
-"""The measures on images and piles of mass serve every model, as their matrices would."""
+"""The contract: every measure serves every estimator as its matrix would, in any container.
+
+scikit-learn's common checks skip samples that are not rows of numbers.
+"""
 
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import cross_val_predict
+from sklearn.pipeline import make_pipeline
 
 import csim
-from tests.reference.transport import grid_costs
+from csim.similarities.measure import Measure
+from tests.estimators.measures import CASES
 
-DISTANCES = csim.Precomputed("distance")
+_FIXED = {"n_landmarks": 9, "transfer": "log", "random_state": 0}
+MODELS = [
+    (csim.LandmarkEmbedding(**_FIXED), "transform"),
+    (csim.PairEmbedding(n_pairs=4, random_state=0), "transform"),
+    (csim.LandmarkClassifier(**_FIXED, alpha=[1, 0.1]), "decision_function"),
+    (
+        csim.PairClassifier(n_pairs=4, transfer=csim.Ramp(2), alpha=1, random_state=0),
+        "decision_function",
+    ),
+    (csim.LandmarkRegressor(n_landmarks=9, n_nonzero=4, alpha=0.01, random_state=0), "predict"),
+    (csim.LandmarkOrdinalRegressor(**_FIXED, alpha=1), "decision_function"),
+    (csim.LandmarkRanker(**_FIXED, alpha=1), "predict"),
+    (csim.DBoostClassifier(n_pairs=4, random_state=0), "decision_function"),
+    (csim.KernelRegressor(), "predict"),
+    (csim.NeighborsClassifier(n_neighbors=3), "predict_proba"),
+]
 
 
-def as_points(images):
-    return [(np.argwhere(image > 0), image[image > 0]) for image in images]
-
-
-CASES = {
-    "two-sided": (csim.TangentDistance(), np.asarray),
-    "one-sided": (csim.TangentDistance((8, 8), 0.5, 1, ["rotate"]), lambda X: X.reshape(-1, 64)),
-    "grid": (csim.EMD(grid=(8, 8), ground="manhattan"), np.asarray),
-    "cost": (csim.EMD(grid_costs((8, 8), "euclidean") + np.tri(64)), lambda X: X.reshape(-1, 64)),
-    "points": (csim.EMD(normalize=False), as_points),
-}
-
-
-@pytest.fixture(params=CASES)
+@pytest.fixture(params=CASES, scope="module")
 def case(request, digits):
     measure, convert = CASES[request.param]
     rows = np.flatnonzero(digits[2] < 3)[:45]
-    return measure, convert(digits[0][rows].reshape(-1, 8, 8)), digits[2][rows]
+    X = convert(digits[0][rows].reshape(-1, 8, 8))
+    return measure, X, digits[2][rows], csim.pairwise(X, None, measure)
 
 
-@pytest.mark.parametrize(
-    ("model", "method"),
-    [
-        (csim.LandmarkEmbedding(n_landmarks=9, transfer="log", random_state=0), "transform"),
-        (csim.PairEmbedding(n_pairs=4, random_state=0), "transform"),
-        (csim.LandmarkClassifier(n_landmarks=9, random_state=0), "decision_function"),
-        (csim.PairClassifier(n_pairs=4, alpha=0.1, random_state=0), "decision_function"),
-        (csim.LandmarkRegressor(n_landmarks=9, n_nonzero=4, random_state=0), "predict"),
-        (
-            csim.LandmarkOrdinalRegressor(n_landmarks=9, alpha=1, random_state=0),
-            "decision_function",
-        ),
-        (csim.DBoostClassifier(n_pairs=4, random_state=0), "decision_function"),
-        (csim.KernelRegressor(), "predict"),
-        (csim.NeighborsClassifier(n_neighbors=3), "predict_proba"),
-    ],
-    ids=lambda value: type(value).__name__,
-)
+def containers(X):
+    if not isinstance(X, list):
+        return [X]
+    objects = np.fromiter(X, object, len(X))
+    return [X, objects, pd.Series(objects, index=np.arange(len(X))[::-1])]
+
+
+def fit(model, measure, X, y):
+    extra = {"qid": np.arange(len(y)) // 9} if isinstance(model, csim.LandmarkRanker) else {}
+    return clone(clone(model).set_params(similarity=measure)).fit(X, y, **extra)
+
+
+def test_nothing_is_left_out():
+    classes = {each for each in vars(csim).values() if isinstance(each, type)}
+    measures = {each for each in classes if issubclass(each, Measure)} - {csim.Precomputed}
+    assert measures == {type(measure) for measure, _ in CASES.values()}
+    models = {each for each in classes if "similarity" in getattr(each, "_get_param_names", list)()}
+    assert models == {type(model) for model, _ in MODELS}
+
+
+@pytest.mark.parametrize(("model", "method"), MODELS, ids=lambda value: type(value).__name__)
 def test_a_model_equals_that_on_the_matrix(case, model, method):
-    measure, X, y = case
-    values = csim.pairwise(X, None, measure)
-    fitted = clone(clone(model).set_params(similarity=measure)).fit(X, y)
-    expected = getattr(clone(model).set_params(similarity=DISTANCES).fit(values, y), method)(values)
-    assert_allclose(getattr(pickle.loads(pickle.dumps(fitted)), method)(X), expected, atol=1e-6)
+    measure, X, y, values = case
+    expected = getattr(fit(model, csim.Precomputed(measure.kind), values, y), method)(values)
+    for given in containers(X):
+        fitted = pickle.loads(pickle.dumps(fit(model, measure, given, y)))
+        assert_allclose(getattr(fitted, method)(given), expected, atol=1e-6)
+    assert_allclose(getattr(fitted, method)(X[:1]), expected[:1], atol=1e-6)
+    assert len(getattr(fitted, method)(X[:0])) == 0
 
 
-def test_dselect(case):
-    measure, X, y = case
-    values = csim.pairwise(X, None, measure)
+def test_pipelines_cross_validate_in_workers(case):
+    measure, X, y, _ = case
+    pipeline = make_pipeline(
+        csim.LandmarkEmbedding(
+            measure, n_landmarks=12, landmarks="dselect", whiten=True, random_state=0
+        ),
+        csim.PegasosClassifier(alpha=0.1, max_iter=50, tol=None, random_state=0),
+    )
+    expected = cross_val_predict(pipeline, X, y, cv=3)
+    assert np.mean(expected == y) > 0.6
+    assert_array_equal(cross_val_predict(pipeline, containers(X)[-1], y, cv=3, n_jobs=2), expected)
+
+
+def test_dselect_and_nearest(case):
+    measure, X, _, values = case
+    matrix = csim.Precomputed(measure.kind)
     chosen = csim.dselect(X, 8, measure, random_state=0)
-    assert_array_equal(chosen, csim.dselect(values, 8, DISTANCES, random_state=0))
-    model = csim.LandmarkClassifier(measure, n_landmarks=12, landmarks="dselect", random_state=0)
-    assert cross_val_score(model, X, y, cv=3, error_score="raise").mean() > 0.75
+    assert_array_equal(chosen, csim.dselect(values, 8, matrix, random_state=0))
+    assert_allclose(csim.nearest(X, X, measure, 3)[0], csim.nearest(values, None, matrix, 3)[0])
 
 
 def test_own_landmarks_and_pairs(case):
-    measure, X, _ = case
-    values = csim.pairwise(X, X[:4], measure)
+    measure, X, _, values = case
+    similarities = values[:, :4] * (-1 if measure.kind == "distance" else 1)
     singles = csim.LandmarkEmbedding(measure, landmarks=X[:4])
-    assert_allclose(singles.fit_transform(X), -values / 2)
-    assert_allclose(csim.pairwise(X, singles.landmarks_, measure), values)
+    assert_allclose(singles.fit_transform(X), similarities / 2, atol=1e-9)
+    assert_allclose(
+        csim.pairwise(X, singles.landmarks_, singles.similarity_), values[:, :4], atol=1e-9
+    )
     pairs = csim.PairEmbedding(measure, pairs=(X[:2], X[2:4])).fit_transform(X)
-    assert_allclose(pairs, values[:, 2:] - values[:, :2])
+    assert_allclose(pairs, similarities[:, :2] - similarities[:, 2:], atol=1e-9)

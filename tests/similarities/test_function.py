@@ -1,3 +1,5 @@
+import os
+from collections import Counter
 from difflib import SequenceMatcher
 
 import numpy as np
@@ -96,3 +98,67 @@ def test_a_batch_must_have_the_right_shape():
 def test_the_functions_own_error_comes_through():
     with pytest.raises(ZeroDivisionError, match="sample 0 with landmark 1"):
         csim.pairwise([1, 0], None, csim.Function(lambda a, b: a / b, "distance"))
+
+
+@pytest.mark.parametrize("landmarks", ["random", "dselect"])
+@pytest.mark.parametrize(
+    "model", [csim.LandmarkClassifier, csim.PairClassifier, csim.LandmarkRegressor]
+)
+def test_a_fit_computes_each_pair_once(model, landmarks):
+    calls = Counter()
+
+    def apart(a, b):
+        calls[a, b] += 1
+        return abs(a - b)
+
+    measure = csim.Function(apart, "distance")
+    fitted = model(measure, n_landmarks=10, landmarks=landmarks, random_state=0)
+    fitted.fit(range(60), np.arange(60) // 20)
+    assert fitted.cv_results_ is not None
+    assert set(calls.values()) == {1}
+    assert len(calls) == 600
+    calls.clear()
+    fitted.predict([0.5, 1.5])
+    assert calls.total() == 2 * len(fitted.landmarks_)
+
+
+@pytest.mark.parametrize(("n_jobs", "elsewhere"), [(None, False), (1, False), (2, True)])
+def test_it_runs_in_other_processes_on_request(n_jobs, elsewhere):
+    measure = csim.Function(lambda a, b: os.getpid() * 1000 + 10 * a + b, "similarity")
+    process, rest = np.divmod(csim.pairwise(range(20), range(3), measure, n_jobs=n_jobs), 1000)
+    assert_array_equal(rest, 10 * np.arange(20)[:, None] + np.arange(3))
+    assert_array_equal(process != os.getpid(), elsewhere)
+
+
+class FussyError(Exception):
+    def __init__(self, first, second):
+        super().__init__(f"fussy about {first} and {second}")
+
+
+@pytest.mark.parametrize(
+    ("fault", "kind", "message"),
+    [
+        (lambda: 1 / 0, ZeroDivisionError, "sample 17 with landmark 2"),
+        (lambda: np.nan, ValueError, "sample 17 and landmark 2"),
+        (lambda: "far", TypeError, "sample 17 with landmark 2"),
+        (lambda: FussyError(1, 2), RuntimeError, "(?s)fussy about.*sample 17 with landmark 2"),
+    ],
+)
+def test_faults_come_back_from_other_processes(fault, kind, message):
+    def apart(a, b):
+        value = fault() if (a, b) == (17, 2) else 0
+        if isinstance(value, Exception):
+            raise value
+        return value
+
+    with pytest.raises(kind, match=message):
+        csim.pairwise(range(20), range(3), csim.Function(apart, "distance"), n_jobs=2)
+
+
+@pytest.mark.parametrize(
+    ("block", "message"),
+    [([[1, 2], [3, None]], "None for sample 1 and landmark 1"), ([[1, 2], [3]], "samples 0 to 1")],
+)
+def test_a_batch_must_hold_numbers(block, message):
+    with pytest.raises(ValueError, match=message):
+        csim.pairwise([5, 6], None, csim.Function(lambda a, b: block, "distance", batched=True))

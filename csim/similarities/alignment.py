@@ -1,0 +1,183 @@
+"""Alignment scores of sequences."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from csim import _core
+from csim.blocks import Array, Blocks
+from csim.parameters import check_choice, check_flag, check_number, refuse
+from csim.runtime import Work
+from csim.similarities.ragged import (
+    ListMeasure,
+    offsets_of,
+    owner_of,
+    sequence_blocks,
+    typical_length,
+)
+from csim.similarities.substitution import LARGEST_SCORE, Substitutions, read_substitutions
+from csim.similarities.tokens import Tokens, number_tokens, read_sequences, vocabulary_of
+
+_MODES = {
+    "local": _core.AlignmentMode.local,
+    "global": _core.AlignmentMode.end_to_end,
+    **dict.fromkeys(("semi-global", "semiglobal", "semi_global"), _core.AlignmentMode.semi_global),
+}
+
+
+class Alignment(ListMeasure):
+    """The score of the best alignment of two sequences, with affine gaps.
+
+    A sequence is a str, bytes, a list of tokens, or Biopython's Seq or SeqRecord.
+
+    Parameters
+    ----------
+    matrix : name, path, mapping or (match, mismatch)
+        "BLOSUM62", "BLOSUM50" or "PAM250"; a file in NCBI's format; a mapping from pairs of
+        letters to scores; or two scores, for equal and for unequal letters of any kind.
+    gap_open, gap_extend : float
+        A gap of k letters costs gap_open + (k − 1) · gap_extend. BLAST's 11/1 is 12/1 here.
+    mode : "local", "global" or "semi-global"
+        Smith and Waterman's, Needleman and Wunsch's, or the latter with free gaps at all four ends.
+    normalize : bool
+        Whether to divide by the geometric mean of the two sequences' scores against themselves.
+        The result is 0 if either of those is not above 0.
+
+    Attributes
+    ----------
+    alphabet_, scores_ : the matrix's letters and its scores; None for (match, mismatch)
+    """
+
+    kind = "similarity"
+
+    def __init__(
+        self,
+        matrix: Any = "BLOSUM62",
+        gap_open: float = 11,
+        gap_extend: float = 1,
+        mode: str = "local",
+        normalize: bool = False,
+    ) -> None:
+        self.matrix = matrix
+        self.gap_open = gap_open
+        self.gap_extend = gap_extend
+        self.mode = mode
+        self.normalize = normalize
+
+    @property
+    def symmetric(self) -> bool:  # type: ignore[override]
+        table = self._substitutions()
+        return table is None or np.array_equal(table.scores, table.scores.T)
+
+    def _check_parameters(self) -> None:
+        check_choice("mode", self.mode, _MODES)
+        check_flag("normalize", self.normalize)
+        for name in ("gap_open", "gap_extend"):
+            if not 0 <= check_number(name, cost := getattr(self, name)) <= LARGEST_SCORE:
+                raise refuse(name, cost, "a cost of at least 0, which is taken from the score")
+        if self.gap_open < self.gap_extend:
+            raise refuse("gap_open", self.gap_open, f"at least gap_extend, {self.gap_extend}")
+        if self._substitutions() is None:
+            match, mismatch = (check_number("each score of matrix", each) for each in self.matrix)
+            if not max(mismatch, 0) < match <= LARGEST_SCORE or mismatch < -LARGEST_SCORE:
+                raise refuse("matrix", self.matrix, "a match above both 0 and the mismatch")
+
+    def _substitutions(self) -> Substitutions | None:
+        """Once it is fitted, the measure needs no file."""
+        if isinstance(self.matrix, tuple | list) and len(self.matrix) == 2:
+            return None
+        alphabet, scores = getattr(self, "alphabet_", None), getattr(self, "scores_", None)
+        if alphabet is None or scores is None:
+            return read_substitutions(self.matrix)
+        return Substitutions(alphabet, scores)
+
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> list[Tokens]:
+        sequences = read_sequences(X, name)
+        if (table := self._substitutions()) is not None:
+            letters = number_tokens(sequences, table.numbers(), -1)
+            if letters.min(initial=0) < 0:
+                offsets, step = offsets_of(sequences), letters.argmin()
+                number = owner_of(offsets, step)
+                position = step - offsets[number]
+                raise ValueError(
+                    f"Sample {number} of {name} has {sequences[number][position]!r} at position "
+                    f"{position}, which the matrix lacks. For letters or tokens of any kind, pass "
+                    "matrix=(match, mismatch)."
+                )
+        return sequences
+
+    def _learn(self, samples: list[Tokens], work: Work) -> None:
+        table = self._substitutions()
+        self.alphabet_ = None if table is None else table.alphabet
+        self.scores_ = None if table is None else table.scores.copy()
+
+    def _pair_cost(self, samples: list[Tokens]) -> float:
+        return typical_length(samples) ** 2 * (0.04 if self.mode == "local" else 0.08)
+
+    def _compare(
+        self, samples: list[Tokens], landmarks: list[Tokens], dtype: np.dtype[Any], work: Work
+    ) -> Blocks:
+        spec, encode = self._scoring(landmarks, work)
+        others = encode(landmarks)
+        cost = math.sqrt(self._pair_cost(samples) * self._pair_cost(landmarks))
+        own = others if samples is landmarks else encode(samples)
+        return _blocks(spec, own, others, dtype, cost, work)
+
+    def _columns(
+        self, samples: list[Tokens], dtype: np.dtype[Any], work: Work
+    ) -> Callable[[int], Array]:
+        spec, encode = self._scoring(samples, work)
+        offsets, letters, self_scores = encoded = encode(samples)
+        cost = 4 * self._pair_cost(samples)
+
+        def column(index: int) -> Array:
+            own = None if self_scores is None else self_scores[index : index + 1]
+            landmark = offsets[index : index + 2], letters, own
+            return _blocks(spec, encoded, landmark, dtype, cost, work).store(work)[:, 0]
+
+        return column
+
+    def _scoring(
+        self, landmarks: list[Tokens], work: Work
+    ) -> tuple[_core.AlignmentSpec, Callable[[list[Tokens]], "_core._Sequences"]]:
+        """The core's form of the parameters, and a function that gives that of sequences."""
+        if (table := self._substitutions()) is None:
+            # Tokens that no landmark has can share one number, since they match nothing.
+            numbers, scores, pair = vocabulary_of(landmarks), None, self.matrix
+            size = len(numbers) + 1
+        else:
+            numbers, scores, pair = table.numbers(), table.scores.ravel(), (0, 0)
+            size = len(table.alphabet)
+        match, mismatch, *gaps = map(float, (*pair, self.gap_open, self.gap_extend))
+        spec = _core.AlignmentSpec(_MODES[self.mode], size, scores, match, mismatch, *gaps)
+
+        def encode(sequences: list[Tokens]) -> "_core._Sequences":
+            offsets = offsets_of(sequences)
+            letters = number_tokens(sequences, numbers, len(numbers))[:, None]
+            if not self.normalize:
+                return offsets, letters, None
+            if table is None:
+                return offsets, letters, match * np.diff(offsets)
+            run = work.run(50 * self._pair_cost(sequences) * len(sequences))
+            return (
+                offsets,
+                letters,
+                _core.align_with_themselves(spec, (offsets, letters, None), run),
+            )
+
+        return spec, encode
+
+
+def _blocks(
+    spec: _core.AlignmentSpec,
+    samples: "_core._Sequences",
+    landmarks: "_core._Sequences",
+    dtype: np.dtype[Any],
+    pair_cost: float,
+    work: Work,
+) -> Blocks:
+    run = work.run(20 * int(landmarks[0][-1] - landmarks[0][0]))
+    prepared = _core.prepare_alignment(spec, landmarks, bool(dtype == np.float32), run)
+    return sequence_blocks(samples, prepared, len(landmarks[0]) - 1, dtype, pair_cost)

@@ -1,0 +1,116 @@
+"""Dynamic time warping."""
+
+import math
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+from csim import _core
+from csim.blocks import Array, Blocks
+from csim.parameters import refuse
+from csim.runtime import Work
+from csim.similarities.measure import Samples
+from csim.similarities.ragged import (
+    ListMeasure,
+    owner_of,
+    pack_steps,
+    sequence_blocks,
+    typical_length,
+)
+from csim.tables import dense_rows, holds_objects, is_frame, read_items, read_matrix, read_numbers
+
+_WIDEST_BAND = 2**60
+
+
+class DTW(ListMeasure):
+    """Dynamic time warping: the root of the least sum of squared differences along a path that
+    pairs up the steps of two series, in order.
+
+    A series has the shape (time,) or (time, channels), and any length.
+
+    Parameters
+    ----------
+    radius : int or None
+        How many steps the path may stray from the diagonal, beyond the difference in lengths.
+        None sets no limit.
+    """
+
+    kind = "distance"
+    symmetric = True
+
+    def __init__(self, radius: int | None = None) -> None:
+        self.radius = radius
+
+    def _check_parameters(self) -> None:
+        is_count = isinstance(self.radius, Integral) and not isinstance(self.radius, bool)
+        if self.radius is not None and not (is_count and self.radius >= 0):
+            raise refuse("radius", self.radius, "a number of steps, from 0 up", "None")
+
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
+        if issparse(X) or is_frame(X):
+            X = read_matrix(dense_rows(X), dtype, name, work)
+        series: Samples
+        if isinstance(X, np.ndarray) and X.ndim in (2, 3) and X.size and not holds_objects(X):
+            series = read_numbers(X, dtype, name)
+        else:
+            items = enumerate(read_items(X, name))
+            series = [_read_series(item, dtype, f"Sample {n} of {name}") for n, item in items]
+            for number, item in enumerate(series):
+                if _channels(item) != _channels(series[0]):
+                    raise ValueError(
+                        f"Sample {number} of {name} has {_channels(item)} channels, but sample 0 "
+                        f"has {_channels(series[0])}. A series has the shape (time, channels)."
+                    )
+        if len(series):
+            offsets, steps, _ = pack_steps(series, _channels(series[0]), dtype)
+            if not _core.all_finite(steps.reshape(1, -1), work.run(0)):
+                step = np.isfinite(steps).all(axis=1).argmin()
+                number = owner_of(offsets, step)
+                raise ValueError(
+                    f"Sample {number} of {name} has a gap (NaN), or a value beyond {dtype}, at "
+                    f"step {step - offsets[number]}. Series of unequal lengths go in a list, "
+                    "without padding."
+                )
+        return series
+
+    def _pair_cost(self, samples: Samples) -> float:
+        if len(samples) == 0:
+            return 1.0
+        length = typical_length(samples)
+        across = length if self.radius is None else min(length, 2 * self.radius + 8)
+        return float(length * across * (0.01 + 0.01 * _channels(samples[0])) * samples[0].itemsize)
+
+    def _compare(
+        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Blocks:
+        channels = _channels(landmarks[0])
+        for side, series in (("Sample", samples[:1]), ("Landmark", landmarks)):
+            for number, each in enumerate(series):
+                if _channels(each) != channels:
+                    raise ValueError(
+                        f"{side} {number} has {_channels(each)} channels, but landmark 0 has "
+                        f"{channels}. A series has the shape (time, channels)."
+                    )
+        radius = -1 if self.radius is None else min(int(self.radius), _WIDEST_BAND)
+        others = pack_steps(landmarks, channels, dtype)
+        prepared = _core.prepare_warping(radius, others, work.run(2 * others[1].size))
+        cost = math.sqrt(self._pair_cost(samples) * self._pair_cost(landmarks))
+        packed = pack_steps(samples, channels, dtype)
+        return sequence_blocks(packed, prepared, len(landmarks), dtype, cost)
+
+
+def _channels(series: Array) -> int:
+    return 1 if series.ndim == 1 else int(series.shape[1])
+
+
+def _read_series(item: Any, dtype: np.dtype[Any], name: str) -> Array:
+    series = read_numbers(item, dtype, name)
+    if series.size == 0:
+        raise ValueError(f"{name} is an empty series.")
+    if series.ndim not in (1, 2):
+        raise ValueError(
+            f"{name} has the shape {series.shape}; a series has (time,) or (time, channels)."
+        )
+    return series

@@ -1,0 +1,121 @@
+"""Gower's distance between the rows of a mixed table."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.utils import InputTags
+
+from csim import _core
+from csim.blocks import Array, Blocks
+from csim.parameters import check_not_negative, is_word
+from csim.runtime import Work
+from csim.similarities.columns import Table, read_table
+from csim.similarities.measure import Measure
+from csim.similarities.scales import check_feature_scale, check_scale_length
+
+
+class Gower(Measure):
+    """The mean difference over the columns that both rows have.
+
+    Numbers and dates differ by |x − y| / range, and ordered categories likewise by their ranks.
+    Other categories, text and booleans differ by 1 if they are unequal. A column's dtype tells
+    which it is. A category that was not seen at fit differs from all others.
+
+    Parameters
+    ----------
+    feature_scale : array, "standardize" or None
+        A factor for each column's difference. "standardize" gives all columns the same spread.
+    fill_value : float or None
+        The distance of two rows that have no column in common. None makes that an error.
+
+    Attributes
+    ----------
+    columns_ : each column's name, kind and levels
+    lowest_, ranges_, feature_scale_ : arrays with a number for each column
+    """
+
+    kind = "distance"
+    symmetric = True
+
+    def __init__(self, feature_scale: Any = None, fill_value: float | None = None) -> None:
+        self.feature_scale = feature_scale
+        self.fill_value = fill_value
+
+    def _check_parameters(self) -> None:
+        check_feature_scale(self.feature_scale)
+        if self.fill_value is not None:
+            check_not_negative("fill_value", self.fill_value, "None")
+
+    def _describe_input(self, tags: InputTags) -> None:
+        tags.sparse = tags.allow_nan = tags.categorical = tags.string = True
+
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Table:
+        return read_table(X, name)
+
+    def _width(self, samples: Table) -> int:
+        return len(samples.columns)
+
+    def _pair_cost(self, samples: Table) -> float:
+        return 0.5 + 0.15 * len(samples.columns)
+
+    def _learn(self, samples: Table, work: Work) -> None:
+        self.columns_ = samples.columns
+        self.lowest_ = np.nan_to_num(np.fmin.reduce(samples.values, axis=0))
+        with np.errstate(over="ignore"):
+            self.ranges_ = np.nan_to_num(np.fmax.reduce(samples.values, axis=0)) - self.lowest_
+        for position, column in enumerate(self.columns_):
+            if column.kind != "number":
+                steps = len(column.levels) - 1 if column.kind == "ordered" else 1
+                self.lowest_[position], self.ranges_[position] = 0, max(steps, 1)
+            elif np.isinf(self.ranges_[position]):
+                raise ValueError(f"The range of column {column.name!r} overflows. Rescale it.")
+        self.feature_scale_ = np.ones(len(self.columns_))
+        if is_word(self.feature_scale, "standardize"):
+            self.feature_scale_ = 1 / self._spreads(samples)
+        elif self.feature_scale is not None:
+            self.feature_scale_ = np.array(self.feature_scale, np.float64)
+            check_scale_length(self.feature_scale_, len(self.columns_))
+
+    def _spreads(self, samples: Table) -> Array:
+        """The root of half the mean squared difference, as a standard deviation is."""
+        spreads = np.ones(len(self.columns_))
+        for position, cells in enumerate(self._encode(samples, samples[:0])[0].T):
+            known = cells[~np.isnan(cells)]
+            if len(known) and self.columns_[position].kind == "category":
+                shares = np.bincount(known.astype(np.int64)) / len(known)
+                spreads[position] = np.sqrt(shares @ (1 - shares) / 2) or 1
+            elif len(known):
+                spreads[position] = known.std() or 1
+        return spreads
+
+    def _join_landmarks(self, first: Table, second: Table) -> Table:
+        first = first.recoded(self.columns_)
+        second = second.recoded(first.columns)
+        return Table(np.concatenate([first.values, second.values]), second.columns)
+
+    def _compare(
+        self, samples: Table, landmarks: Table, dtype: np.dtype[Any], work: Work
+    ) -> Blocks:
+        own, others, caps = self._encode(samples, landmarks)
+        with np.errstate(over="ignore"):
+            own, others = own.astype(dtype, copy=False), others.astype(dtype, copy=False)
+        fill = np.nan if self.fill_value is None else float(self.fill_value)
+        prepared = _core.prepare_gower(self.feature_scale_, caps, fill, others)
+        cost = self._pair_cost(samples) * len(others)
+        return Blocks(lambda rows: prepared.against(own[rows]), len(own), len(others), dtype, cost)
+
+    def _encode(self, samples: Table, landmarks: Table) -> tuple[Array, Array, Array]:
+        """Both sides in units of the ranges, and the most that each column can differ by."""
+        values = self._join_landmarks(samples, landmarks).values
+        caps = np.ones(len(self.columns_))
+        for position, column in enumerate(self.columns_):
+            cells, size = values[:, position], self.ranges_[position]
+            if size == 0:  # With no range to measure by, values are equal or not.
+                known = ~np.isnan(cells)
+                cells[known] = np.unique(cells[known], return_inverse=True)[1]
+            elif column.kind == "number":
+                with np.errstate(over="ignore"):
+                    cells[:], caps[position] = (cells - self.lowest_[position]) / size, np.inf
+            elif column.kind == "ordered":
+                cells[:] = np.where(cells < len(column.levels), cells / size, cells + 1)
+        return values[: len(samples)], values[len(samples) :], caps

@@ -1,0 +1,79 @@
+"""Reads sequences of letters or tokens, and numbers their items."""
+
+import sys
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from itertools import chain, repeat
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from csim.blocks import Array
+from csim.tables import is_frame, read_items
+
+Tokens: TypeAlias = str | tuple[Hashable, ...]
+
+
+def read_sequences(X: Any, name: str) -> list[Tokens]:
+    if is_frame(X):
+        if X.shape[1] != 1:
+            raise ValueError(
+                f"{name} is a table of {X.shape[1]} columns. Pass the one that holds the sequences."
+            )
+        X = X.iloc[:, 0]
+    elif isinstance(X, np.ndarray) and X.shape[1:] == (1,) and X.dtype.kind in "OSU":
+        X = X[:, 0]
+    sequences = read_items(X, name)
+    for number, item in enumerate(sequences):
+        if type(item) is not str:
+            try:
+                sequences[number] = _as_tokens(item)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"Sample {number} of {name} is no sequence: {error}.") from None
+    return sequences
+
+
+def as_text(item: Any) -> str | None:
+    """The letters of a str, of bytes, or of Biopython's Seq or SeqRecord."""
+    if records := sys.modules.get("Bio.SeqRecord"):
+        item = item.seq if isinstance(item, records.SeqRecord) else item
+    if seq := sys.modules.get("Bio.Seq"):
+        item = bytes(item) if isinstance(item, seq.Seq | seq.MutableSeq) else item
+    if isinstance(item, bytes | bytearray):
+        return item.decode("latin-1")
+    return str.__str__(item) if isinstance(item, str) else None
+
+
+def number_tokens(
+    sequences: Sequence[Tokens], numbers: Mapping[Hashable, int], other: int
+) -> Array:
+    """The number of each token in turn, or `other` if it has none."""
+    if not are_all_text(sequences):
+        found = map(numbers.get, chain.from_iterable(sequences), repeat(other))
+        return np.fromiter(found, np.int32, sum(map(len, sequences)))
+    text = "".join(map(str, sequences))
+    points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    table = np.full(int(points.max(initial=0)) + 1, other, np.int32)
+    for token, number in numbers.items():
+        if isinstance(token, str) and len(token) == 1 and ord(token) < len(table):
+            table[ord(token)] = number
+    return table.take(points)
+
+
+def vocabulary_of(sequences: Iterable[Tokens]) -> dict[Hashable, int]:
+    return {token: n for n, token in enumerate(dict.fromkeys(chain.from_iterable(sequences)))}
+
+
+def are_all_text(sequences: Sequence[Tokens]) -> bool:
+    return set(map(type, sequences)) <= {str}
+
+
+def _as_tokens(item: Any) -> Tokens:
+    if (text := as_text(item)) is not None:
+        return text
+    if isinstance(item, Mapping | Set) or not isinstance(item, Iterable):
+        raise TypeError(f"it is a {type(item).__name__}, not a string or a list of tokens")
+    tokens = tuple(item.tolist() if hasattr(item, "tolist") else item)
+    for token in set(tokens):
+        if token is None or (token != token) is not False:
+            raise ValueError(f"it has a missing token ({token})")
+    return tokens

@@ -1,0 +1,76 @@
+"""The base of the measures that take sparse rows as well as dense ones."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array, issparse, vstack
+
+from csim import _core
+from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows
+from csim.runtime import Work
+from csim.similarities.dense import DenseMeasure
+from csim.similarities.measure import Samples
+from csim.sparse_blocks import blocks_of, native_rows, take_sparse_rows
+from csim.tables import dense_rows, read_rows
+
+
+class VectorMeasure(DenseMeasure):
+    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
+        return read_rows(X, dtype, name, work)
+
+    def _pair_cost(self, samples: Samples) -> float:
+        if issparse(samples):
+            return float(2 + 0.1 * samples.nnz / max(samples.shape[0], 1))
+        return super()._pair_cost(samples)
+
+    def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
+        if issparse(first) or issparse(second):
+            return csr_array(vstack([csr_array(first), csr_array(second)]))
+        return super()._join_landmarks(first, second)
+
+    def _compare(
+        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Blocks:
+        if issparse(samples) and not issparse(landmarks):
+            landmarks = csr_array(landmarks)
+        return super()._compare(samples, landmarks, dtype, work)
+
+    def _prepare(self, landmarks: Samples, work: Work) -> Any:
+        if not issparse(landmarks):
+            return super()._prepare(landmarks, work)
+        scale, run = self._feature_scale(landmarks), work.run(landmarks.nnz)
+        return _core.prepare_sparse(*self._formula(), scale, native_rows(landmarks), run)
+
+    def _blocks(self, samples: Samples, prepared: Any, n_landmarks: int) -> Blocks:
+        if not isinstance(prepared, _core.SparseLandmarks32 | _core.SparseLandmarks64):
+            return super()._blocks(samples, prepared, n_landmarks)
+
+        def produce(rows: Rows) -> _core.Producer:
+            some = (
+                take_sparse_rows(samples, rows) if issparse(samples) else csr_array(samples[rows])
+            )
+            return prepared.against(native_rows(some))
+
+        n_rows, width = samples.shape
+        at_once = max(1, n_rows if issparse(samples) else 4 * CHUNK_CELLS // width)
+        cost = self._pair_cost(samples) * n_landmarks
+        return Blocks(produce, n_rows, n_landmarks, samples.dtype, cost, at_once)
+
+
+def feature_variances(samples: Samples, work: Work) -> Array:
+    shift = dense_rows(samples[:1])[0].astype(np.float64)
+    mean, square = blocks_of(samples).sum_moments(None, shift, work) / samples.shape[0]
+    if not np.isfinite(square).all():
+        raise ValueError(
+            f"The variance of column {np.argmin(np.isfinite(square))} overflows. Rescale the data."
+        )
+    variances: Array = np.maximum(square - mean**2, 0)
+    return variances
+
+
+def without_empty_columns(samples: Samples) -> Samples:
+    """Hashed features can have far more columns than entries."""
+    if not issparse(samples):
+        return samples
+    used, columns = np.unique(samples.indices, return_inverse=True)
+    return csr_array((samples.data, columns, samples.indptr), (samples.shape[0], len(used) + 1))

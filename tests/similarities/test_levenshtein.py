@@ -1,0 +1,33 @@
+import sys
+
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import csim
+from tests.reference.sequences import levenshtein, matrix_of
+
+WORDS = ["", "kitten", "sitting", "naïve🙂", "a" * 70 + "b"]
+
+
+@pytest.mark.parametrize("Y", [WORDS, [*map(list, WORDS)], [["kitten", 3], (3,), [-1], ["k", -2]]])
+def test_values_equal_a_plain_programs(Y, dtype):
+    X = [*WORDS, *Y]
+    found = csim.pairwise(X, Y, "levenshtein", dtype=dtype)
+    assert_array_equal(found, matrix_of(levenshtein, X, Y).astype(dtype), strict=True)
+
+
+def test_tokens_are_not_confused():
+    assert_array_equal(
+        csim.pairwise([["a"], [-1]], [[97], [-2], "a"], "levenshtein"), [[1, 1, 0], [1, 1, 1]]
+    )
+
+
+def test_normalisation():
+    found = csim.pairwise(["kitten", ""], ["sitting", b""], csim.Levenshtein(normalize=True))
+    assert_allclose(found, [[3 / 7, 1], [1, 0]])
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rapidfuzz", None)
+    with pytest.raises(ImportError, match=r"csim-learn\[levenshtein\]"):
+        csim.pairwise(["a"], None, "levenshtein")
