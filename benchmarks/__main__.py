@@ -6,6 +6,7 @@ from pathlib import Path
 import csim
 from benchmarks import (
     accuracy,
+    defaults,
     learning,
     measures,
     objects,
@@ -27,6 +28,7 @@ SUITES = {
         published,
         pair_methods,
         accuracy,
+        defaults,
     )
     for function in module.SUITES
 }

@@ -33,7 +33,7 @@ ABSOLUTE_ERRORS = {
 }
 
 
-def prepared(datasets: Datasets, name: str, seed: int) -> Split:
+def raw(datasets: Datasets, name: str, seed: int) -> Split:
     arrays = datasets.arrays(name)
     X, y = arrays["X"].astype(np.float64), arrays["y"].astype(np.float64)
     if name in SQUARED_ERRORS:
@@ -41,6 +41,11 @@ def prepared(datasets: Datasets, name: str, seed: int) -> Split:
     elif not name.startswith("wine"):
         y = np.searchsorted(np.quantile(y, np.arange(1, 10) / 10), y)
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.3, random_state=seed)
+    return Split(X_train, y_train, X_test, y_test)
+
+
+def prepared(datasets: Datasets, name: str, seed: int) -> Split:
+    X_train, y_train, X_test, y_test = raw(datasets, name, seed)
     scaler = StandardScaler().fit(X_train)
     return Split(scaler.transform(X_train), y_train, scaler.transform(X_test), y_test)
 

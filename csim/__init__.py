@@ -13,7 +13,10 @@ if _find_spec("csim._core") is None:
         "start Python in another folder, because the source folder hides the installed package."
     )
 
+from csim import plot
 from csim.comparison import dselect, nearest, pairwise
+from csim.diagnostics.candidates import compare
+from csim.diagnostics.goodness import goodness
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
 from csim.estimators.dboost import DBoostClassifier
 from csim.estimators.embeddings import LandmarkEmbedding, PairEmbedding
@@ -50,12 +53,13 @@ from csim.similarities.numeric import (
 )
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.tangent import TangentDistance
-from csim.transfer import Exponential, Ramp
+from csim.transfer import Capped, Exponential, Ramp
 
 __all__ = [
     "DTW",
     "EMD",
     "Alignment",
+    "Capped",
     "Chebyshev",
     "ChiSquared",
     "Compiled",
@@ -91,10 +95,13 @@ __all__ = [
     "TangentDistance",
     "Tanimoto",
     "__version__",
+    "compare",
     "dselect",
     "get_include",
+    "goodness",
     "ndcg",
     "nearest",
     "pairwise",
+    "plot",
     "show_config",
 ]

@@ -11,8 +11,8 @@ from csim.blocks import Array, Blocks
 from csim.landmarks import draw_diverse
 from csim.parameters import check_choice, check_count, check_dtype, make_generator
 from csim.runtime import Work, allocate, require_memory
-from csim.similarities.measure import Measure, Samples
-from csim.similarities.names import as_measure
+from csim.similarities.measure import Measure
+from csim.similarities.names import as_measure, with_constants
 from csim.similarities.precomputed import Precomputed
 from csim.tables import check_same_columns, is_frame, natural_dtype
 
@@ -51,7 +51,7 @@ def pairwise(
         The measure's own values, so distances are distances.
     """
     work = Work(n_jobs, verbose)
-    measure = as_measure(similarity)
+    measure = as_measure(similarity, X)
     inputs = (X,) if Y is None else (X, Y)
     precision = _precision(check_dtype(dtype), out, inputs)
     shape, parts = _compare(X, Y, measure, precision, work)
@@ -83,7 +83,7 @@ def nearest(
         the lowest position.
     """
     work = Work(n_jobs, verbose)
-    measure = as_measure(similarity)
+    measure = as_measure(similarity, X)
     count = check_count("k", k)
     precision = _precision(check_dtype(dtype), None, (X,) if Y is None else (X, Y))
     shape, parts = _compare(X, Y, measure, precision, work)
@@ -140,7 +140,7 @@ def dselect(
     array of indices into X, in the order chosen
     """
     work = Work(n_jobs, verbose)
-    measure = as_measure(similarity)
+    measure = as_measure(similarity, X)
     farthest = check_choice("rule", rule, ("sum", "farthest")) == "farthest"
     count = check_count("n", n)
     random = make_generator(random_state)
@@ -151,7 +151,7 @@ def dselect(
     eligible = np.ones(measure._count(samples), bool)
     if len(eligible) == 0:
         return np.empty(0, np.int64)
-    column = _with_constants(measure, samples, work)._columns(samples, precision, work.quietly())
+    column = with_constants(measure, samples, work)._columns(samples, precision, work.quietly())
     count = min(count, len(eligible))
     return draw_diverse(column, eligible, count, None, measure._sign, farthest, random, work)
 
@@ -174,14 +174,8 @@ def _compare(
     shape = (measure._count(samples), measure._count(landmarks))
     if 0 in shape:
         return shape, []
-    fitted = _with_constants(measure, landmarks, work)
+    fitted = with_constants(measure, landmarks, work)
     return shape, fitted._compare_in_parts(samples, landmarks, dtype, work)
-
-
-def _with_constants(measure: Measure, samples: Samples, work: Work) -> Measure:
-    if measure._learned() and not isinstance(measure, Precomputed):
-        return measure
-    return measure._fitted_on(samples, work)
 
 
 def _precision(dtype: np.dtype[Any] | None, out: Any, inputs: tuple[Any, ...]) -> np.dtype[Any]:

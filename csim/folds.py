@@ -17,6 +17,7 @@ _FOLDS = 5
 _FEWEST_SAMPLES = 20
 # Further folds would sharpen the comparison too little for their cost.
 _ENOUGH_HELD_OUT = 2000
+_ENOUGH_ROWS = 25_000
 
 
 def check_cv_parameter(cv: Any) -> None:
@@ -76,4 +77,11 @@ def _automatic_folds(
         splits = GroupKFold(min(_FOLDS, n_groups)).split(rows, groups=groups[rows])
         held_out = [rows[test] for _train, test in splits]
     enough = np.searchsorted(np.cumsum([len(test) for test in held_out]), _ENOUGH_HELD_OUT) + 1
-    return [(np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[:enough]]
+    folds = [(np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[:enough]]
+    if len(rows) <= _ENOUGH_ROWS:
+        return folds
+    # Whole groups stay or go, so that a query keeps its items.
+    owners = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
+    stays = (random.random(owners.max() + 1) * len(rows) < _ENOUGH_ROWS)[owners]
+    thinned = [(train[stays[train]], test[stays[test]]) for train, test in folds]
+    return thinned if all(len(part) > 1000 for fold in thinned for part in fold) else folds

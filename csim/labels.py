@@ -10,6 +10,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from csim.blocks import Array
+from csim.linear.problem import Targets
 from csim.parameters import is_word, refuse
 
 
@@ -64,6 +65,20 @@ def read_values(y: Any, n_samples: int) -> Array:
     values: Array = check_array(y, dtype=np.float64, ensure_2d=False, input_name="y")
     check_length("y", values, n_samples)
     return values
+
+
+def guess_targets(y: Any, n_samples: int) -> tuple[Targets, Array | None]:
+    """For a caller that serves any task. With classes, it also gives each sample's class number."""
+    if np.ndim(y) == 1 or np.shape(y)[1:] == (1,):
+        given = read_column(np.ravel(y) if np.ndim(y) > 1 else y, n_samples)
+        classes, labels = np.unique(given, return_inverse=True)
+        is_whole = given.dtype.kind in "iu" or (given.dtype.kind == "f" and not (given % 1).any())
+        # Whole numbers are classes unless they are many and rarely repeat.
+        if given.dtype.kind not in "iuf" or (is_whole and len(classes) <= max(20, n_samples**0.5)):
+            require_two_classes(classes, labels, None)
+            return Targets.one_against_rest(labels, len(classes), None), labels
+    values = read_values(y, n_samples)
+    return Targets.of_values(values, None, Targets.offset_of(values, None, True)), None
 
 
 def read_sample_weight(sample_weight: Any, n_samples: int) -> Array | None:

@@ -8,7 +8,13 @@ import numpy as np
 from scipy.sparse import issparse
 
 from csim.blocks import Array, Blocks
-from csim.landmarks import automatic_count, draw_at_random, draw_diverse, draw_pairs
+from csim.landmarks import (
+    USUAL_LANDMARKS,
+    automatic_count,
+    draw_at_random,
+    draw_diverse,
+    draw_pairs,
+)
 from csim.parameters import check_choice, check_count, is_word, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
@@ -44,12 +50,16 @@ class Placement:
     usable: Array
     random: np.random.Generator
     work: Work
+    # How many single landmarks "auto" would like.
+    wanted: float = USUAL_LANDMARKS
 
     def singles(self, landmarks: Any, n_landmarks: Any, mask: Any) -> Landmarks:
         if not is_word(n_landmarks, "auto", "all"):
             check_count("n_landmarks", n_landmarks, "'auto'", "'all'")
         if isinstance(landmarks, str):
-            usual = automatic_count(len(self.usable), self.measure._pair_cost(self.samples))
+            usual = automatic_count(
+                len(self.usable), self.measure._pair_cost(self.samples), self.wanted
+            )
             usual = len(self.usable) if self.is_sparse else usual
             return self._draw(landmarks, n_landmarks, mask, usual, balanced=False)
         if mask is not None:
@@ -119,6 +129,11 @@ class Placement:
     @property
     def is_costly(self) -> bool:
         return self.measure._pair_cost(self.samples) > COSTLY_PAIR
+
+    @property
+    def is_precious(self) -> bool:
+        """Whether the values cost, or have cost, much more than learning from them."""
+        return self.is_costly or isinstance(self.measure, Precomputed)
 
     @property
     def is_sparse(self) -> bool:

@@ -4,9 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from importlib.metadata import version
 from numbers import Integral
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 import joblib
@@ -44,7 +46,8 @@ class Work:
         """Worked out at each call, because affinity and threadpoolctl's limits can change."""
         if nanoseconds < _PARALLEL_NANOSECONDS or self.n_jobs == 1 or not _core.has_openmp():
             return 1
-        cores = int(joblib.cpu_count())
+        affinity = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+        cores = _usable_cores(len(affinity), os.environ.get("LOKY_MAX_CPU_COUNT"), int(monotonic()))
         if self.n_jobs is not None and self.n_jobs > 0:
             return min(int(self.n_jobs), cores)
         spare = 0 if self.n_jobs is None else -1 - int(self.n_jobs)
@@ -65,6 +68,12 @@ class Work:
             return
         with tqdm(desc=label, total=total, unit=unit, unit_scale=total >= 10_000) as bar:
             yield lambda done: bar.update(done - bar.n)
+
+
+@lru_cache(1)
+def _usable_cores(*_what_it_depends_on: object) -> int:
+    """Reading the cgroup's quota takes longer than a small call, so it serves for a second."""
+    return int(joblib.cpu_count())
 
 
 def allocate(rows: int, cols: int, dtype: np.dtype[Any]) -> NDArray[Any]:

@@ -10,22 +10,29 @@ from sklearn.metrics import get_scorer
 from sklearn.utils.metaestimators import available_if
 
 from csim.blocks import Array
+from csim.calibration import fit_sharpness, tempered
 from csim.labels import classes_of, log_probabilities
 from csim.linear.problem import loss_name
 from csim.ordinal import ranks_of
 from csim.parameters import is_word, refuse
 from csim.ranking import mean_ndcg
 
+CALIBRATED_LOSSES = ("auto", "squared_hinge", "squared")
+
 
 def has_probabilities(model: Any) -> bool:
-    if not is_word(loss_name(model.loss), "logistic"):
-        raise AttributeError("Probabilities need loss='logistic'.")
+    losses = getattr(model, "_calibrated_losses", ())
+    if not is_word(loss_name(model.loss), "logistic", *losses):
+        raise AttributeError(f"Probabilities need a loss among {('logistic', *losses)}.")
     return True
 
 
 class ScoreClassifier(ClassifierMixin):
     """The predictions of a classifier that has `classes_`, `loss` and `decision_function`."""
 
+    # The losses whose scores become probabilities through `_sharpness`.
+    _calibrated_losses: tuple[str, ...] = ()
+    _sharpness: float | None = None
     classes_: Array
 
     def decision_function(self, X: Any) -> Array:
@@ -38,21 +45,33 @@ class ScoreClassifier(ClassifierMixin):
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
         """The logarithm of `predict_proba`."""
-        return log_probabilities(self.decision_function(X))
+        scores = self.decision_function(X)
+        sharpness = self._sharpness
+        return log_probabilities(scores) if sharpness is None else tempered(scores, sharpness)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`. It needs `loss="logistic"`."""
-        probabilities: Array = np.exp(log_probabilities(self.decision_function(X)))
+        """A probability for each of `classes_`. The largest is that of `predict`'s class."""
+        probabilities: Array = np.exp(self.predict_log_proba(X))
         return probabilities
 
 
 class _Candidate(ScoreClassifier, BaseEstimator):
     """Stands in for a model before a scorer. Its input is the model's scores."""
 
-    def __init__(self, classes_: Array, loss: str) -> None:
+    _calibrated_losses = CALIBRATED_LOSSES
+
+    def __init__(self, classes_: Array, loss: str, labels: Array, weights: Array | None) -> None:
         self.classes_ = classes_
         self.loss = loss
+        self.labels = labels
+        self.weights = weights
+
+    @available_if(has_probabilities)
+    def predict_log_proba(self, X: Array) -> Array:
+        if loss_name(self.loss) == "logistic":
+            return log_probabilities(self.decision_function(X))
+        return tempered(X, fit_sharpness(X, self.labels, self.weights))
 
     def decision_function(self, X: Array) -> Array:
         return X[:, 0] if X.shape[1] == 1 else X
@@ -105,7 +124,7 @@ class ClassJudge(Judge):
     per_class: bool
 
     def overall(self, scores: Array, thresholds: Array | None, rows: Array) -> float:
-        return self._score(self.classes, scores, self.classes[self.labels[rows]], rows)
+        return self._score(self.classes, scores, self.labels[rows], rows)
 
     def by_problem(self, scores: Array, rows: Array) -> list[float]:
         if self.scorer is None or not self.per_class:
@@ -120,10 +139,11 @@ class ClassJudge(Judge):
         ]
 
     def _score(self, classes: Array, scores: Array, labels: Array, rows: Array) -> float:
-        model, weights = _Candidate(classes, self.loss), _at(self.weights, rows)
+        weights = _at(self.weights, rows)
+        model, y = _Candidate(classes, self.loss, labels, weights), classes[labels]
         if self.scorer is None:
-            return float(np.average(model.predict(scores) == labels, weights=weights))
-        return self._ask(model, scores, labels, weights)
+            return float(np.average(model.predict(scores) == y, weights=weights))
+        return self._ask(model, scores, y, weights)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Validation of the transfer and alpha, on similarities that were computed once."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -16,7 +17,19 @@ from csim.linear.trainer import Trainer
 from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
 from csim.scoring import Judge
-from csim.transfer import Family, FittedTransfer, fit_transfer, needs_summary
+from csim.screening import find_runners_up
+from csim.transfer import (
+    CAPPED,
+    FOR_SINGLES,
+    Capped,
+    Family,
+    FittedTransfer,
+    fit_transfer,
+    needs_summary,
+)
+
+# Calibration needs no more held-out outputs than this.
+_KEPT_OUTPUTS = 2**22
 
 
 @dataclass(frozen=True)
@@ -52,36 +65,51 @@ class Search:
     alphas: Array | None
     # The position of the transfer to take without validation.
     default: int
+    # Whether the transfers are those of "auto" for Ψ, to which data may add.
+    is_automatic: bool = False
 
     @staticmethod
     def checked(family: Family, transfer: Any, alpha: Any) -> "Search":
         transfers = family.options(transfer)
         default = family.default if is_word(transfer, "auto") else 0
+        is_automatic = is_word(transfer, "auto") and family is FOR_SINGLES
         if is_word(alpha, "auto"):
-            return Search(transfers, None, default)
+            return Search(transfers, None, default, is_automatic)
         is_list = (
             isinstance(alpha, list | tuple | np.ndarray) and np.ndim(alpha) == 1 and len(alpha)
         )
         others = ("'auto'", "a list of numbers")
         alphas = [check_not_negative("alpha", a, *others) for a in (alpha if is_list else [alpha])]
-        return Search(transfers, np.array(alphas), default)
+        return Search(transfers, np.array(alphas), default, is_automatic)
 
     def is_open(self, trainer: Trainer) -> bool:
         return len(self.transfers) * len(self._alphas(trainer)) > 1
 
+    def fitted_transfers(
+        self, values: Blocks, sign: float, may_cap: bool, work: Work
+    ) -> list[tuple[Any, FittedTransfer]]:
+        transfers, runners_up = self.transfers, None
+        summary = values.summarize(work) if any(map(needs_summary, transfers)) else None
+        may_cap &= self.is_automatic
+        if may_cap or any(isinstance(each, Capped) for each in transfers):
+            assert summary is not None
+            runners_up, tops = find_runners_up(values, sign, work)
+            typical = sign * summary.mean
+            if may_cap and np.mean(tops) - typical > 1.5 * (np.median(runners_up) - typical):
+                transfers = [*transfers, *copy.deepcopy(CAPPED)]
+        return [(each, fit_transfer(each, sign, summary, runners_up)) for each in transfers]
+
     def candidates(
         self,
+        transfers: Sequence[tuple[Any, FittedTransfer]],
         values: Blocks,
-        sign: float,
         design: Design,
         targets: Targets,
         trainer: Trainer,
         work: Work,
     ) -> list[Candidates]:
-        summary = values.summarize(work) if any(map(needs_summary, self.transfers)) else None
         candidates = []
-        for transfer in self.transfers:
-            fitted = fit_transfer(transfer, sign, summary)
+        for transfer, fitted in transfers:
             alphas = self._alphas(trainer)
             if self.alphas is None:
                 features = design.embedding.embed(values, fitted, work)
@@ -91,7 +119,7 @@ class Search:
 
     def fallback(self, candidates: Sequence[Candidates]) -> Choice:
         """The first of a user's list, or the middle of an automatic one."""
-        chosen = candidates[self.default]
+        chosen = candidates[min(self.default, len(candidates) - 1)]
         position = len(chosen.alphas) // 2 if self.alphas is None else 0
         return Choice(chosen.transfer, chosen.fitted, float(chosen.alphas[position]))
 
@@ -109,6 +137,9 @@ class Validation:
     # (choice, problem), as means over the folds.
     problem_scores: Array
     problem_losses: Array
+    # Some held-out rows, and what the model gave them: (choice, row, problem).
+    rows: Array
+    outputs: Array
 
     def ranks(self, by_score: bool, problem: int | None = None) -> Array:
         """1 for the best choice, for one problem or for all together. The loss breaks ties."""
@@ -122,8 +153,8 @@ class Validation:
         ranks: Array = rankdata(places, "min").astype(int)
         return ranks
 
-    def best(self, by_score: bool, problem: int | None) -> Choice:
-        return self.choices[self.ranks(by_score, problem).argmin()]
+    def best(self, by_score: bool, problem: int | None) -> int:
+        return int(self.ranks(by_score, problem).argmin())
 
     def report(self, by_score: bool) -> dict[str, Any]:
         """In the form of GridSearchCV's `cv_results_`."""
@@ -157,21 +188,29 @@ class Validator:
         folds = [fold for fold in folds if any(self._embeddings(self._kept(fold)))]
         if not folds:
             return None
-        results = []
+        results, outputs = [], []
+        n_outputs = len(self.targets.outputs) * sum(len(each.alphas) for each in candidates)
+        most = max(100, _KEPT_OUTPUTS // (n_outputs * len(folds)))
+        kept = [slice(None, None, -(-len(test) // most)) for _train, test in folds]
         with work.progress("validating", len(candidates) * len(folds), " fits") as report:
             for number, candidate in enumerate(candidates):
-                by_fold = []
-                for fold in folds:
-                    by_fold.append(self._try(candidate, fold, work.quietly()))
+                by_fold, given = [], []
+                for fold, some in zip(folds, kept, strict=True):
+                    found, *merits = self._try(candidate, fold, work.quietly())
+                    by_fold.append(merits)
+                    given.append(found[:, some].astype(np.float32))
                     report(number * len(folds) + len(by_fold))
                 results.append([np.stack(part, axis=1) for part in zip(*by_fold, strict=True)])
+                outputs.append(np.concatenate(given, axis=1))
         scores, problem_scores, losses = map(np.concatenate, zip(*results, strict=True))
         choices = [
             Choice(each.transfer, each.fitted, float(alpha))
             for each in candidates
             for alpha in each.alphas
         ]
-        return Validation(choices, scores, problem_scores.mean(axis=1), losses.mean(axis=1))
+        rows = np.concatenate([test[some] for (_, test), some in zip(folds, kept, strict=True)])
+        means = problem_scores.mean(axis=1), losses.mean(axis=1)
+        return Validation(choices, scores, *means, rows, np.concatenate(outputs))
 
     def _kept(self, fold: Fold) -> Array:
         """A held-out sample must not be a landmark: its similarity to itself would leak."""
@@ -182,8 +221,8 @@ class Validator:
     def _embeddings(self, kept: Array) -> list[Embedding | None]:
         return [design.embedding.within(kept) for design in self.designs]
 
-    def _try(self, candidate: Candidates, fold: Fold, work: Work) -> tuple[Array, Array, Array]:
-        """For each alpha: the held-out score, and each problem's score and loss."""
+    def _try(self, candidate: Candidates, fold: Fold, work: Work) -> tuple[Array, ...]:
+        """For each alpha: the held-out outputs, their score, and each problem's score and loss."""
         train, test = fold
         kept = self._kept(fold)
         values = self.values.take_cols(None if kept.all() else np.flatnonzero(kept))
@@ -214,6 +253,7 @@ class Validator:
             losses[:, design.problems] = means.reshape(shape[0], -1)
         by_alpha = scores.transpose(1, 0, 2)
         return (
+            by_alpha,
             np.array(
                 [self.judge.overall(*each, test) for each in zip(by_alpha, thresholds, strict=True)]
             ),

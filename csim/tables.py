@@ -9,11 +9,11 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from csim import _core
-from csim.blocks import Array, has_native_layout
+from csim.blocks import CHUNK_CELLS, Array, has_native_layout
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import native_rows
 
-_OTHER_SAMPLES = (
+OTHER_SAMPLES = (
     "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
     "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
 )
@@ -52,7 +52,7 @@ def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> 
             )
 
 
-def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
+def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work, gaps: bool = False) -> Array:
     """The result is X itself if that will do, so it must not be changed."""
     values = _as_array(X, dtype, name)
     _check_table_shape(values.shape, name)
@@ -61,8 +61,12 @@ def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
         with np.errstate(over="ignore"):
             matrix = np.array(values, dtype, order="C")
     if not _core.all_finite(matrix, work.run(0.1 * matrix.nbytes)):
-        row, col = np.argwhere(~np.isfinite(matrix))[0]
-        raise _not_finite(values[row, col], dtype, name, row, column_name(X, col))
+        step = max(1, CHUNK_CELLS // matrix.shape[1])
+        for first in range(0, len(matrix), step):
+            some = matrix[first : first + step]
+            for row, col in np.argwhere(np.isinf(some) if gaps else ~np.isfinite(some)):
+                value = values[first + row, col]
+                raise _not_finite(value, dtype, name, first + row, column_name(X, col))
     return matrix
 
 
@@ -169,6 +173,16 @@ def column_name(X: Any, position: int) -> str:
     return repr(X.columns.tolist()[position]) if is_frame(X) else str(position)
 
 
+def holds_numbers(X: Any) -> bool:
+    """Whether its types say so, without a look at single cells."""
+    if is_frame(X):
+        return all(dtype.kind in "biufc" for dtype in X.dtypes)
+    try:
+        return bool((X if issparse(X) else np.asarray(X)).dtype.kind in "biufc")
+    except ValueError:
+        return False
+
+
 def holds_objects(X: Any) -> bool:
     return isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.kind == "O"
 
@@ -216,7 +230,7 @@ def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
     try:
         values = np.asarray(X)
     except ValueError as error:
-        raise ValueError(f"The rows of {name} differ in length. {_OTHER_SAMPLES}") from error
+        raise ValueError(f"The rows of {name} differ in length. {OTHER_SAMPLES}") from error
     if values.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, and {name} is complex.")
     if values.dtype.kind == "O" and values.ndim == 2:
@@ -229,7 +243,7 @@ def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
         return values.astype(np.float64)
     if values.dtype.kind not in "biuf":
         raise ValueError(
-            f"{name} must hold rows of numbers, but its dtype is {values.dtype}. {_OTHER_SAMPLES}"
+            f"{name} must hold rows of numbers, but its dtype is {values.dtype}. {OTHER_SAMPLES}"
         )
     return values
 
@@ -243,7 +257,7 @@ def _objects_as_array(values: Array, name: str) -> Array:
                 np.float64(cell)
             except (TypeError, ValueError):
                 message = f"{name} has {cell!r} in row {row}, column {col}: {error}."
-                raise type(error)(f"{message} {_OTHER_SAMPLES}") from None
+                raise type(error)(f"{message} {OTHER_SAMPLES}") from None
         raise
 
 

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 
 from csim import _core
 from csim.blocks import Array, Blocks, Summary
-from csim.parameters import check_positive, is_word, refuse
+from csim.parameters import check_number, check_positive, is_word, refuse
 from csim.runtime import Work
 from csim.similarities.function import check_returned
 from csim.sparse_blocks import SparseBlocks
@@ -29,6 +29,19 @@ class Exponential(BaseEstimator):
 
     def __init__(self, rate: float = 1.0) -> None:
         self.rate = rate
+
+
+class Capped(BaseEstimator):
+    """Another transfer for single landmarks, after the similarities have been cut off at a cap.
+
+    It is for a heavy diagonal, where a sample is far more similar to itself than to any other, as
+    with alignment scores. The cap is a quantile, over the landmarks, of the greatest similarity
+    that each has to another training sample. It is also the `top` of an `Exponential`.
+    """
+
+    def __init__(self, transfer: Any = "identity", quantile: float = 0.5) -> None:
+        self.transfer = transfer
+        self.quantile = quantile
 
 
 class Ramp(BaseEstimator):
@@ -57,6 +70,10 @@ class Family:
             return list(copy.deepcopy(self.candidates))
         options = list(transfer) if isinstance(transfer, list | tuple) and transfer else [transfer]
         for option in options:
+            if isinstance(option, Capped) and self is FOR_SINGLES:
+                if not 0 <= check_number("quantile", option.quantile) <= 1:
+                    raise refuse("quantile", option.quantile, "from 0 to 1")
+                option = option.transfer
             if isinstance(option, self.parametric):
                 for name, value in vars(option).items():
                     check_positive(name, value)
@@ -76,7 +93,11 @@ class Family:
         return self.options(transfer)[0]
 
 
-FOR_SINGLES = Family("log", Exponential, ("identity", *map(Exponential, (1, 3, 9))), 0)
+FOR_SINGLES = Family(
+    "log", Exponential, ("identity", "log", *map(Exponential, (1, 2, 4, 9, 20))), 2
+)
+# What "auto" adds where the diagonal is heavy.
+CAPPED = (Capped(), *(Capped(Exponential(r), q) for q in (0.5, 0.8) for r in (1, 2, 4)))
 FOR_PAIRS = Family("sign", Ramp, tuple(map(Ramp, (1, 5, 10, 50, 100, 1000))), 0)
 
 
@@ -107,7 +128,13 @@ class FittedTransfer:
         return self._apply_curve(values, 1.0).then_in_python(stage, values.n_cols, work)
 
     def _apply_curve(self, values: Blocks, gain: float) -> Blocks:
-        if (self.curve, self.slope, self.offset, self.ceiling, gain) == ("linear", 1, 0, math.inf, 1):
+        if (self.curve, self.slope, self.offset, self.ceiling, gain) == (
+            "linear",
+            1,
+            0,
+            math.inf,
+            1,
+        ):
             return values
         ceiling = min(self.ceiling, _LARGEST_EXPONENT) if self.curve == "exp" else self.ceiling
         constants = (getattr(_core.Curve, self.curve), self.slope, self.offset, ceiling, gain)
@@ -119,11 +146,23 @@ class FittedTransfer:
 
 
 def needs_summary(transfer: Any) -> bool:
-    return isinstance(transfer, Exponential | Ramp) or is_word(transfer, "log")
+    return isinstance(transfer, Exponential | Ramp | Capped) or is_word(transfer, "log")
 
 
-def fit_transfer(transfer: Any, sign: float, summary: Summary | None) -> FittedTransfer:
-    """`summary` is of the measure's training values, and `sign` turns those into similarities."""
+def fit_transfer(
+    transfer: Any, sign: float, summary: Summary | None, runners_up: Array | None = None
+) -> FittedTransfer:
+    """`summary` is of the measure's training values, and `sign` turns those into similarities.
+    `runners_up` are each landmark's greatest similarity to another sample, for `Capped`."""
+    if isinstance(transfer, Capped):
+        assert summary is not None
+        assert runners_up is not None
+        cap = sign * float(np.quantile(runners_up, transfer.quantile))
+        # The Exponential needs its top above the mean.
+        if sign * cap > sign * summary.mean:
+            summary = replace(summary, highest=cap) if sign > 0 else replace(summary, lowest=cap)
+        fitted = fit_transfer(transfer.transfer, sign, summary)
+        return replace(fitted, ceiling=fitted.slope * cap + fitted.offset)
     if callable(transfer):
         return FittedTransfer("linear", sign, function=transfer)
     if summary is None or not needs_summary(transfer):

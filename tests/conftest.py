@@ -37,3 +37,10 @@ def blobs(random):
     """Three overlapping classes."""
     y = np.arange(90) % 3
     return random.normal(size=(90, 4)) + 2.5 * np.eye(4)[y], y
+
+
+@pytest.fixture
+def ax():
+    from matplotlib.figure import Figure
+
+    return Figure().subplots()

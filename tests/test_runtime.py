@@ -115,13 +115,17 @@ def test_ctrl_c(call):
 def test_a_cpu_without_avx(tmp_path):
     script = """
         import numpy as np, csim
+        from scipy.sparse import csr_array
         from tests.reference.dense import FORMULAS
         X = np.random.default_rng(0).random((30, 20))
-        model = csim.LandmarkClassifier(transfer=csim.Exponential(), alpha=0.1, random_state=0)
+        model = csim.LandmarkClassifier("euclidean", transfer="log", alpha=0.1, random_state=0)
         values = [csim.pairwise(X, None, measure) for measure, _ in FORMULAS]
         others = csim.TangentDistance((4, 5)), csim.EMD(grid=(4, 5)), csim.EMD(layout="points")
         values += [csim.pairwise(list(X), None, measure) for measure in others]
         values.append(csim.pairwise(X, None, csim.EMD(grid=(4, 5), ground="manhattan")))
+        words = ["".join("MKWH"[int(4 * x)] for x in row) for row in X]
+        values += [csim.pairwise(words, None, "alignment"), csim.pairwise(X, None, "gower")]
+        values += [csim.pairwise(X, None, "dtw"), csim.pairwise(csr_array(X * (X > 0.9)))]
         values.append(model.fit(X, X[:, 0] > 0.5).decision_function(X))
         np.save({!r}, np.concatenate(values, axis=None))
         print(csim._core.available_levels())

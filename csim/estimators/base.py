@@ -10,12 +10,17 @@ from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array, Blocks
 from csim.estimators.contract import check_feature_names, check_n_features, require_samples
+from csim.folds import make_folds
+from csim.linear.problem import Targets
+from csim.measure_choice import MeasureChoice
 from csim.parameters import check_count, check_dtype, is_word, make_generator
+from csim.pilot import Pilot
 from csim.placement import Landmarks, Placement
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.names import as_measure
 from csim.similarities.precomputed import Precomputed
+from csim.similarities.scales import ScaledMeasure
 from csim.tables import check_same_columns, is_frame, natural_dtype
 
 _USUAL_PAIRS = 256
@@ -50,7 +55,7 @@ class MeasureModel(BaseEstimator):
 
     def _read_training(self, X: Any) -> Samples:
         """Also fits the measure, and fixes the precision and the columns of later input."""
-        measure = as_measure(self.similarity)
+        measure = as_measure(self.similarity, X)
         dtype = check_dtype(self.dtype)
         self._dtype = natural_dtype(X) if dtype is None else dtype
         check_feature_names(self, X, reset=True)
@@ -60,6 +65,30 @@ class MeasureModel(BaseEstimator):
         if (width := measure._width(samples)) is not None:
             self.n_features_in_ = width
         return samples
+
+    def _learn_scale(self, samples: Samples, targets: Targets, strata: Array | None) -> None:
+        """For a model that has no validation of its own."""
+        if self.similarity_._needs_labels:
+            random = make_generator(getattr(self, "random_state", 0))
+            usable = (
+                np.ones(len(targets.values), bool)
+                if targets.weights is None
+                else targets.weights > 0
+            )
+            folds = make_folds("auto", None, strata, None, usable, random, None)
+            self._choose_measure(samples, Pilot.drawn(targets, None, folds, None, random))
+
+    def _choose_measure(self, samples: Samples, pilot: Pilot) -> None:
+        measure, choice = self.similarity_, MeasureChoice(samples, self._dtype, pilot, self._work)
+        if pilot.folds:
+            learns = measure._needs_labels
+            measure = choice.with_learned_scale(measure) if learns else choice.automatic(measure)
+        self.similarity_ = measure
+        if isinstance(measure, ScaledMeasure) and measure.feature_scale_ is not None:
+            some = np.linspace(0, measure._count(samples) - 1, 2000).astype(np.int64)
+            sizes = measure._importances(measure._take_landmarks(samples, np.unique(some)))
+            self.feature_importances_ = sizes / sizes.sum() if sizes.any() else sizes
+            measure.feature_importances_ = self.feature_importances_
 
     def _keep(self, landmarks: Landmarks) -> Landmarks:
         self.landmarks_ = landmarks.samples

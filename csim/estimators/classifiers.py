@@ -6,21 +6,23 @@ from typing import Any, Self
 import numpy as np
 
 from csim.blocks import Array
+from csim.calibration import fit_sharpness
 from csim.embedding import Pairs
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import Task, TunedModel
+from csim.estimators.tuned import Task, Trials, TunedModel
 from csim.labels import read_classes, require_y
-from csim.linear.problem import CLASSIFICATION_LOSSES, Targets
-from csim.parameters import check_flag
+from csim.linear.problem import CLASSIFICATION_LOSSES, Targets, loss_name
+from csim.parameters import check_flag, is_word
 from csim.placement import Landmarks, Placement
-from csim.scoring import ClassJudge, ScoreClassifier, read_scoring
+from csim.scoring import CALIBRATED_LOSSES, ClassJudge, ScoreClassifier, read_scoring
 from csim.selection import Choice, Design
 from csim.transfer import FOR_PAIRS
 
 
 class _Classifier(ScoreClassifier, TunedModel):
     _losses = CLASSIFICATION_LOSSES
+    _calibrated_losses = CALIBRATED_LOSSES
     class_weight: Any
 
     def fit(
@@ -54,7 +56,13 @@ class _Classifier(ScoreClassifier, TunedModel):
             targets = Targets.one_against_rest(labels, len(self.classes_), weights)
             scorer = read_scoring(self.scoring)
             judge = ClassJudge(scorer, self.classes_, labels, weights, self._loss, self._per_class)
-            self._fit(X, samples, Task(targets, judge, labels, groups), landmark_mask)
+            calibrated = is_word(loss_name(self.loss), *CALIBRATED_LOSSES)
+            task = Task(targets, judge, labels, groups, needs_outputs=calibrated)
+            done = self._fit(X, samples, task, landmark_mask)
+            self._sharpness = None
+            if calibrated:
+                own = None if weights is None else weights[done.rows]
+                self._sharpness = fit_sharpness(done.outputs, labels[done.rows], own)
         return self
 
     def decision_function(self, X: Any) -> Array:
@@ -71,18 +79,18 @@ class LandmarkClassifier(_Classifier):
     Parameters
     ----------
     similarity : measure or name
-        "auto" is the Euclidean distance of standardised features.
+        "auto" takes a table, with any scales, categories and gaps, and chooses a distance for it.
     n_landmarks : int, "auto" or "all"
         More than there are samples means all. It doesn't apply to your own landmarks.
     landmarks : "random", "dselect", "farthest" or samples
         How training samples are chosen (see `dselect`), or your own landmarks.
     n_nonzero : int or None
         Keep at most this many of those landmarks, chosen greedily.
-    transfer : "auto", "identity", "log", Exponential, callable or a list of those
+    transfer : "auto", "identity", "log", Exponential, Capped, callable or a list of those
         Reshapes the similarities. A callable takes and gives an array. Among several, validation
         chooses.
     loss : "auto", "hinge", "squared_hinge", "logistic", "perceptron" or "squared"
-        "logistic" gives `predict_proba`.
+        All but "hinge" and "perceptron" give `predict_proba`.
     penalty : "l2" or "l1"
         "l1" keeps only the landmarks that end with a weight.
     alpha : float, "auto" or a list of floats
@@ -99,7 +107,7 @@ class LandmarkClassifier(_Classifier):
         The share of the objective that may be left to gain. "auto" is 0.03 for Pegasos and 1e-6
         for the exact solver.
     cv : "auto", int, splitter or list of splits
-        The folds that validate the transfer and alpha.
+        The folds that validate the measure, the transfer and alpha.
     scoring : str, scorer or None
         What validation maximises. None is accuracy.
     class_weight : dict, "balanced" or None
@@ -122,6 +130,8 @@ class LandmarkClassifier(_Classifier):
     coef_, intercept_ : the scores are `embedding_.transform(X) @ coef_.T + intercept_`
     n_iter_ : the epochs or iterations of the final training
     cv_results_ : dict, as in GridSearchCV; None if nothing was validated
+    screening_ : list of (transfer, held-out loss), best first; None unless "auto" screened them
+    feature_importances_ : each column's share of the distance, if that is "auto" or is learned
     """
 
     def __init__(
@@ -230,8 +240,9 @@ class PairClassifier(_Classifier, PairModel):
         return check_flag("per_class", self.per_class)
 
     def _place(
-        self, placement: Placement, positives: Array, mask: Any
+        self, placement: Placement, trials: Trials, mask: Any
     ) -> tuple[Landmarks, list[Design]]:
+        positives = trials.task.targets.outputs
         landmarks = self._place_pairs(placement, positives, mask)
         problems = np.arange(len(positives))
         if self.pairs is None:

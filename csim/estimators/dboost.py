@@ -11,6 +11,7 @@ from csim.blocks import Array, Blocks
 from csim.embedding import Pairs
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
+from csim.explanation import Explanation
 from csim.labels import classes_of, read_classes, require_y
 from csim.linear.pegasos import NEVER, learnable
 from csim.linear.problem import Targets
@@ -76,6 +77,7 @@ class DBoostClassifier(ClassifierMixin, PairModel):
                 y, sample_weight, self.class_weight, n_samples
             )
             targets = Targets.one_against_rest(labels, len(self.classes_), weights)
+            self._learn_scale(samples, targets, labels)
             placement = self._placement(samples, labels, weights)
             if self.pairs is None:
                 pool = placement.pool(
@@ -110,6 +112,12 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         """The class with the highest vote."""
         return classes_of(self.decision_function(X), self.classes_)
 
+    def explain(self, X: Any) -> Explanation:
+        """Split each score into the stumps' weighted votes."""
+        values, work = self._compare(X).kept(self._work), self._work.quietly()
+        votes = [self._stumps(each, values).store(work) for each in range(len(self.coef_))]
+        return Explanation.of(self, votes, np.zeros_like(self.coef_), values.in_memory(work))
+
     def _boost(
         self, placement: Placement, pool: Landmarks, given: Array | None, targets: Targets
     ) -> Array:
@@ -132,6 +140,9 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         return stumps.reshape(-1, rounds, 4)
 
     def _votes(self, problem: int, values: Blocks) -> Blocks:
+        return self._stumps(problem, values).project(self.coef_[[problem]], None)
+
+    def _stumps(self, problem: int, values: Blocks) -> Blocks:
         pairs = Pairs(np.split(self.pairs_, len(self.coef_))[problem])
         differences = pairs.embed(
             values, FittedTransfer("linear", self.similarity_._sign), self._work
@@ -140,8 +151,4 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         margins = differences.then(
             lambda p: _core.less_columns(p, thresholds), pairs.width, pairs.width
         )
-        return (
-            FittedTransfer("sign", 1)
-            .apply(margins, 1.0, self._work)
-            .project(self.coef_[[problem]], None)
-        )
+        return FittedTransfer("sign", 1).apply(margins, 1.0, self._work)

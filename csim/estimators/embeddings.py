@@ -10,11 +10,12 @@ from csim.blocks import Array, Blocks
 from csim.embedding import Embedding, Pairs, Singles
 from csim.estimators.base import LandmarkModel, PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.labels import read_labels, require_two_classes, require_y
+from csim.labels import guess_targets, read_labels, require_two_classes, require_y
 from csim.linear.problem import Targets
 from csim.linear.whitening import Whitening, fit_whitening
 from csim.parameters import check_flag
 from csim.placement import Landmarks, Placement
+from csim.selection import Search
 from csim.similarities.measure import Samples
 from csim.sparse_blocks import SparseBlocks
 from csim.transfer import (
@@ -22,7 +23,6 @@ from csim.transfer import (
     FOR_SINGLES,
     Family,
     FittedTransfer,
-    fit_transfer,
     needs_summary,
 )
 
@@ -58,12 +58,17 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
     def _fit(self, X: Any, y: Any, mask: Any, reused: bool) -> Blocks:
         transfer = self._family.single(self.transfer)
         whiten = check_flag("whiten", self.whiten)
-        placement, landmarks, embedding = self._place(self._read_training(X), y, mask)
+        samples = self._read_training(X)
+        if self.similarity_._needs_labels:
+            if y is None:
+                raise ValueError("feature_scale='learn' needs labels, so pass y to fit.")
+            self._learn_scale(samples, *guess_targets(y, self.similarity_._count(samples)))
+        placement, landmarks, embedding = self._place(samples, y, mask)
         values = placement.compare(landmarks)
         if placement.is_costly and reused + whiten + needs_summary(transfer) > 1:
             values = values.kept(self._work)
-        summary = values.summarize(self._work) if needs_summary(transfer) else None
-        fitted = fit_transfer(transfer, self.similarity_._sign, summary)
+        search = Search([transfer], None, 0)
+        ((_, fitted),) = search.fitted_transfers(values, self.similarity_._sign, False, self._work)
         whitening = None
         if whiten:
             features = embedding.embed(values, fitted, self._work)
@@ -94,7 +99,7 @@ class LandmarkEmbedding(_Transformer):
     Parameters
     ----------
     similarity, n_landmarks, landmarks, dtype, n_jobs, random_state, verbose
-        As in `LandmarkClassifier`. Labels play no part.
+        As in `LandmarkClassifier`. Labels serve only `feature_scale="learn"`.
     transfer : "identity", "log", Exponential or callable
     whiten : bool
         Whether to rotate and scale the features to be uncorrelated, which stochastic solvers need.

@@ -11,12 +11,21 @@ from csim.blocks import Array, Blocks
 from csim.estimators.base import MeasureModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.labels import read_sample_weight, read_values, require_y
+from csim.linear.problem import Targets
 from csim.parameters import is_word
 from csim.placement import Landmarks
+from csim.screening import find_runners_up
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.numeric import Gaussian, Laplacian, Manhattan, SquaredEuclidean
 from csim.similarities.precomputed import Precomputed
-from csim.transfer import FOR_SINGLES, Exponential, FittedTransfer, fit_transfer, needs_summary
+from csim.transfer import (
+    FOR_SINGLES,
+    Capped,
+    Exponential,
+    FittedTransfer,
+    fit_transfer,
+    needs_summary,
+)
 
 _RATES = (10, 1, 3, 30, 100, 300)
 _HELD_OUT = 300
@@ -72,6 +81,8 @@ class KernelRegressor(RegressorMixin, MeasureModel):
             weights = read_sample_weight(sample_weight, len(values))
             weights = np.ones(len(values)) if weights is None else weights / weights.max()
             rows = np.flatnonzero(weights)
+            offset = Targets.offset_of(values, weights, True)
+            self._learn_scale(samples, Targets.of_values(values, weights, offset), None)
             self._keep(Landmarks(measure._take_landmarks(samples, rows), rows))
             columns = values.reshape(len(values), -1)[rows]
             self._output_shape, self._offset = values.shape[1:], columns.mean(axis=0)
@@ -95,12 +106,14 @@ class KernelRegressor(RegressorMixin, MeasureModel):
             options = [FOR_SINGLES.single(self.transfer)]
         elif measure.kind == "similarity":
             options = ["identity"]
-        self.transfer_, summary = options[0], None
+        self.transfer_, summary, runners_up = options[0], None, None
         if needs_summary(options[0]):
             held_out = np.arange(0, len(rows), max(5, len(rows) // _HELD_OUT))
             all_values = measure._compare(samples, self.landmarks_, self._dtype, work)
             some = all_values.take_rows(rows[held_out]).store(work)
             summary = Blocks.of(some).summarize(work.quietly())
+            if isinstance(options[0], Capped):
+                runners_up = find_runners_up(Blocks.of(some.T.copy()), measure._sign, work)[0]
             if len(options) > 1 and len(held_out) > 2:
                 others = np.setdiff1d(np.arange(len(rows)), held_out)
                 truth = (self._terms[:-1, held_out] / self._terms[-1, held_out]).T
@@ -111,7 +124,7 @@ class KernelRegressor(RegressorMixin, MeasureModel):
                     return float(self._terms[-1, held_out] @ np.square(found - truth).sum(axis=1))
 
                 self.transfer_ = min(options, key=error)
-        self._transfer = fit_transfer(self.transfer_, measure._sign, summary)
+        self._transfer = fit_transfer(self.transfer_, measure._sign, summary, runners_up)
 
     def _in_logarithms(self) -> tuple[Measure, FittedTransfer]:
         """A kernel that is an exponential, as that of a distance, so that it can't underflow."""
@@ -122,7 +135,7 @@ class KernelRegressor(RegressorMixin, MeasureModel):
         return distance, FittedTransfer("exp", -measure.gamma_)
 
     def _means(self, values: Blocks, transfer: FittedTransfer, terms: Array) -> Array:
-        if transfer.curve == "exp":
+        if transfer.curve == "exp" and np.isinf(transfer.ceiling):
             # A factor common to a row cancels, so its closest sample can have the weight 1.
             distances = transfer.slope <= 0
             values = values.then(

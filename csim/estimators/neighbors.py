@@ -10,6 +10,7 @@ from csim.comparison import closest
 from csim.estimators.base import MeasureModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.labels import read_labels, require_two_classes, require_y
+from csim.linear.problem import Targets
 from csim.parameters import check_count
 from csim.placement import Landmarks
 from csim.similarities.precomputed import Precomputed
@@ -57,6 +58,8 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
             rows = np.arange(self.similarity_._count(samples))
             self.classes_, self._labels = np.unique(read_labels(y, len(rows)), return_inverse=True)
             require_two_classes(self.classes_, self._labels, None)
+            targets = Targets.one_against_rest(self._labels, len(self.classes_), None)
+            self._learn_scale(samples, targets, self._labels)
             self._keep(Landmarks(self.similarity_._take_landmarks(samples, rows), rows))
             self._checked_count(self.n_neighbors)
         return self

@@ -116,7 +116,9 @@ class LandmarkOrdinalRegressor(TunedModel):
             require_two_classes(self.classes_, ranks, weights)
             targets = Targets.of_ranks(ranks, weights, evenly_spaced(len(self.classes_)), learned)
             judge = RankJudge(read_scoring(self.scoring), self.classes_, ranks, weights)
-            planes = self._fit(X, samples, Task(targets, judge, ranks, groups), landmark_mask)
+            planes = self._fit(
+                X, samples, Task(targets, judge, ranks, groups), landmark_mask
+            ).planes
             assert planes.thresholds is not None
             self.thresholds_ = planes.thresholds[0]
             self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])

@@ -17,6 +17,7 @@ from csim.estimators.contract import (
     keep_parameters,
     require_samples,
 )
+from csim.explanation import Explanation
 from csim.labels import (
     read_classes,
     read_labels,
@@ -61,6 +62,13 @@ class _PegasosModel(BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def explain(self, X: Any, *, centered: bool = False) -> Explanation:
+        """Split each score into what every feature adds to it, as `LandmarkClassifier` does."""
+        check_is_fitted(self)
+        features, count = dense_rows(self._read(X, first=False)), np.size(self.intercept_)
+        centres = np.tile(self._solver.centre * centered, (count, 1))
+        return Explanation.of(self, [features] * count, centres, features)
 
     @property
     def _work(self) -> Work:

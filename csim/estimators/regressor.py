@@ -91,7 +91,13 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
             self._offset = Targets.offset_of(values, weights, bool(self.fit_intercept))
             targets = Targets.of_values(values, weights, self._offset)
             judge = ValueJudge(read_scoring(self.scoring), values, weights, self._offset)
-            task = Task(targets, judge, groups=groups, epsilon=self._epsilon(targets))
+            task = Task(
+                targets,
+                judge,
+                groups=groups,
+                epsilon=self._epsilon(targets),
+                is_robust=is_word(self.loss, "huber", "epsilon_insensitive"),
+            )
             self._fit(X, samples, task, landmark_mask)
             intercept = self.intercept_ + self._offset
             self.coef_ = self.coef_.reshape(*self._output_shape, -1)

@@ -1,7 +1,7 @@
 """The steps of every linear model on landmarks: compare, validate the open choices, and train."""
 
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,18 +10,25 @@ from csim.blocks import Array, Blocks
 from csim.embedding import Embedding, Singles
 from csim.estimators.base import LandmarkModel
 from csim.estimators.embeddings import LandmarkEmbedding
+from csim.explanation import Explanation
 from csim.folds import Fold, check_cv_parameter, make_folds
+from csim.landmarks import wanted_count
 from csim.linear.pegasos import Stopping
 from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.trainer import Trainer
+from csim.measure_choice import MeasureChoice
 from csim.parameters import check_choice, check_count, check_flag, is_word
+from csim.pilot import Pilot
 from csim.placement import Landmarks, Placement
 from csim.scoring import Judge
-from csim.selection import Choice, Design, Search, Validator
+from csim.screening import screen
+from csim.selection import Candidates, Choice, Design, Search, Validator
 from csim.similarities.measure import Samples
 from csim.transfer import FOR_SINGLES, Family, FittedTransfer
 
 _TOLERANCES = {"pegasos": 0.03, "exact": 1e-6}
+_ROWS_PER_WEIGHT = 10
+_FINALISTS = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,53 @@ class Task:
     queries: Array | None = None
     # The width of the loss's flat or round part.
     epsilon: float = 0.0
+    is_robust: bool = False
+    # Whether the estimator has a use for `Done.outputs` even if there is nothing to validate.
+    needs_outputs: bool = False
+
+
+@dataclass(frozen=True)
+class Done:
+    """What a task may need of a fit."""
+
+    planes: Hyperplanes
+    # Some training rows, and the scores that they got when they were held out.
+    rows: Array
+    outputs: Array
+
+
+@dataclass
+class Trials:
+    """The folds and the pilot of one fit, which are made only if a choice needs them."""
+
+    X: Any
+    task: Task
+    cv: Any
+    usable: Array
+    seed: int
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return self._folds(self.cv)
+
+    @cached_property
+    def automatic_folds(self) -> list[Fold]:
+        return self._folds("auto")
+
+    @cached_property
+    def pilot(self) -> Pilot:
+        task, random = self.task, np.random.default_rng([self.seed, 2])
+        targets = task.targets
+        if task.is_robust:  # Least squares would follow the outliers that the loss ignores.
+            low, high = np.quantile(targets.values, [0.1, 0.9], axis=0)
+            reach = np.where(high > low, (high - low) / 2, np.inf)
+            targets = replace(targets, values=np.clip(targets.values, low - reach, high + reach))
+        return Pilot.drawn(targets, task.queries, self.folds, task.judge, random)
+
+    def _folds(self, cv: Any) -> list[Fold]:
+        task, random = self.task, np.random.default_rng([self.seed, 1])
+        strata = task.strata if task.targets.classes or is_word(cv, "auto") else None
+        return make_folds(cv, self.X, strata, task.groups, self.usable, random, task.queries)
 
 
 @dataclass(frozen=True)
@@ -85,50 +139,94 @@ class TunedModel(LandmarkModel):
         """Whether validation goes by the score, or by the loss alone."""
         return self.scoring is not None
 
-    def _fit(self, X: Any, samples: Samples, task: Task, mask: Any) -> Hyperplanes:
-        """Sets all fitted attributes but those of the task. The planes are for its thresholds."""
+    def _fit(self, X: Any, samples: Samples, task: Task, mask: Any) -> Done:
+        """Sets all fitted attributes but those of the task."""
         search = Search.checked(self._family, self.transfer, self.alpha)
         check_cv_parameter(self.cv)
         placement = self._placement(samples, task.strata, task.targets.weights)
         trainer = self._trainer(task, search, placement)
-        landmarks, designs = self._place(placement, task.targets.outputs, mask)
-        folds: list[Fold] = []
-        if search.is_open(trainer):
-            strata = task.strata if task.targets.classes or is_word(self.cv, "auto") else None
-            folds = make_folds(
-                self.cv, X, strata, task.groups, placement.usable, placement.random, task.queries
-            )
+        trials = Trials(X, task, self.cv, placement.usable, trainer.seed)
+        if is_word(self.similarity, "auto") or self.similarity_._needs_labels:
+            self._choose_measure(samples, trials.pilot)
+            placement = replace(placement, measure=self.similarity_)
+        landmarks, designs = self._place(placement, trials, mask)
+        folds = trials.folds if search.is_open(trainer) else []
         values = placement.compare(landmarks)
-        if folds or placement.is_costly or len(designs) > 1:
+        if folds or placement.is_costly or len(designs) > 1 or task.needs_outputs:
             values = values.kept(self._work)
         usable = None if placement.usable.all() else np.flatnonzero(placement.usable)
         training, targets = values.take_rows(usable), task.targets.take_rows(usable)
+        rows = placement.training_rows(landmarks)
+
+        may_cap = rows is not None and self.similarity_._may_have_heavy_diagonal
+        transfers = search.fitted_transfers(training, self.similarity_._sign, may_cap, self._work)
+        self.screening_ = None
+        if search.is_automatic and folds and trials.pilot.folds and not placement.is_sparse:
+            # The pilot has chosen an automatic measure to suit its own favourite.
+            finalists = 1 if is_word(self.similarity, "auto") else _FINALISTS
+            width = 1024 if finalists > 1 and 2 * values.n_cols >= values.n_rows else 256
+            screened = screen(transfers, values, rows, width, trials.pilot, self._work)
+            self.screening_ = [(each.transfer, each.outcome.loss) for each in screened]
+            transfers = [(each.transfer, each.fitted) for each in screened[:finalists]]
         candidates = search.candidates(
-            training, self.similarity_._sign, designs[0], targets, trainer, self._work
+            transfers, training, designs[0], targets, trainer, self._work
         )
 
-        validation = None
-        if folds:
-            rows = placement.training_rows(landmarks)
-            validator = Validator(values, rows, designs, task.targets, trainer, task.judge)
-            validation = validator.validate(candidates, folds, self._work)
-        if validation is None:
-            self.cv_results_ = None
-            choices = [search.fallback(candidates)] * len(designs)
-        else:
-            self.cv_results_ = validation.report(self._by_score)
+        validator = Validator(values, rows, designs, task.targets, trainer, task.judge)
+        validation = validator.validate(candidates, folds, self._work)
+        self.cv_results_ = None if validation is None else validation.report(self._by_score)
+        choices, best = [search.fallback(candidates)] * len(designs), [0] * len(designs)
+        if validation is not None:
             each = range(len(designs)) if self._per_class else [None] * len(designs)
-            choices = [validation.best(self._by_score, problem) for problem in each]
+            best = [validation.best(self._by_score, problem) for problem in each]
+            choices = [validation.choices[number] for number in best]
+        elif (
+            task.needs_outputs
+            and targets.values.size < _ROWS_PER_WEIGHT * designs[0].embedding.width
+        ):
+            only = Candidates(choices[0].transfer, choices[0].fitted, np.array([choices[0].alpha]))
+            plain = replace(validator, judge=replace(task.judge, scorer=None))
+            validation = plain.validate([only], trials.automatic_folds[:2], self._work)
 
         planes = self._train(training, targets, designs, choices, trainer)
+        done = Done(planes, np.empty(0, np.int64), np.empty((0, len(self.coef_))))
+        if validation is not None:
+            parts = zip(best, designs, strict=True)
+            outputs = np.hstack([validation.outputs[n][:, each.problems] for n, each in parts])
+            done = Done(planes, validation.rows, outputs)
+        elif task.needs_outputs:
+            # With so many rows for each weight, the model fits them hardly better than new ones.
+            some = np.flatnonzero(placement.usable)
+            some = np.sort(placement.random.choice(some, min(len(some), 4000), replace=False))
+            done = Done(planes, some, self._scores_of(values.take_rows(some), 0.0))
         if trainer.objective.penalty == "l1" or (trainer.budget or np.inf) < self.coef_.shape[1]:
             self._drop_unused_landmarks()
         self._publish(choices)
-        return planes
+        return done
+
+    def explain(self, X: Any, *, centered: bool = False) -> Explanation:
+        """Split each score into what every landmark, or pair of landmarks, adds to it.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        centered : bool
+            Whether to count from a typical training sample's features, and not from 0. That
+            sample's score then takes the place of `intercept_`.
+        """
+        values, work = self._compare(X).kept(self._work), self._work.quietly()
+        features = []
+        for part in self._parts:
+            found = part.embedding.embed(values, part.transfer, work).store(work)
+            features += [found] * len(part.problems)
+        centres = [part.centre * centered for part in self._parts for _ in part.problems]
+        return Explanation.of(self, features, np.array(centres), values.in_memory(work))
 
     def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
         """A column for each problem, less an offset that the caller adds in float64."""
-        values = self._compare(X)
+        return self._scores_of(self._compare(X), offset)
+
+    def _scores_of(self, values: Blocks, offset: Array | float) -> Array:
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_) - offset
 
         def scores_of(part: Part, values: Blocks) -> Blocks:
@@ -139,9 +237,19 @@ class TunedModel(LandmarkModel):
         return values.side_by_side(branches, self._work).store(self._work, "predicting")
 
     def _place(
-        self, placement: Placement, outputs: Array, mask: Any
+        self, placement: Placement, trials: "Trials", mask: Any
     ) -> tuple[Landmarks, list[Design]]:
+        def gain() -> float:
+            choice = MeasureChoice(placement.samples, self._dtype, trials.pilot, self._work)
+            return choice.gain_from_landmarks(self.similarity_) if trials.pilot.folds else 0.0
+
+        if is_word(self.n_landmarks, "auto") and isinstance(self.landmarks, str):
+            wanted = wanted_count(
+                int(placement.usable.sum()), None if placement.is_precious else gain
+            )
+            placement = replace(placement, wanted=wanted)
         landmarks = self._keep(placement.singles(self.landmarks, self.n_landmarks, mask))
+        outputs = trials.task.targets.outputs
         embedding = Singles(self.similarity_._count(landmarks.samples))
         return landmarks, [Design(embedding, np.arange(len(outputs)))]
 

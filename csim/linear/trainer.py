@@ -15,7 +15,7 @@ from csim.linear.pegasos import Stopping, learnable, rule_out_absent_classes, so
 from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.risk import Risk
 from csim.linear.source import MemorySource, feature_moments
-from csim.linear.whitening import Spectrum, estimate_spectrum, fit_whitening
+from csim.linear.whitening import Spectrum, estimate_spectrum, fit_quick_whitening
 from csim.runtime import Work
 from csim.similarities.vector import feature_variances
 from csim.sparse_blocks import SparseBlocks, blocks_of
@@ -135,7 +135,7 @@ class Trainer:
         whitening = None
         if self.whiten:
             centred = self.objective.fit_intercept
-            whitening = fit_whitening(features, targets.weights, centred, random, work)
+            whitening = fit_quick_whitening(features, targets.weights, centred, random, work)
             features = whitening.apply(features)
         source = MemorySource(_held(features, work))
         if self.solver == "pegasos" and targets.are_plain:

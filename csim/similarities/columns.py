@@ -41,6 +41,10 @@ class Table:
                 cells[:, position] = _look_up([*column.levels, None], self.values[:, position])
         return cells.astype(dtype or object)
 
+    def joined(self, other: "Table") -> "Table":
+        other = other.recoded(self.columns)
+        return Table(np.concatenate([self.values, other.values]), other.columns)
+
     def recoded(self, columns: Sequence[Column]) -> "Table":
         """In the terms of these columns. New categories are added to the end of their levels."""
         values, found = self.values.copy(), []
@@ -86,7 +90,10 @@ def read_table(X: Any, name: str) -> Table:
         try:
             kind, levels, values[:, position] = _read_column(column)
         except (TypeError, ValueError, OverflowError) as error:
-            raise type(error)(f"Column {label!r} of {name} can't be read: {error}.") from None
+            raise type(error)(
+                f"Column {label!r} of {name} can't be read: {error}. A table argument must be "
+                "made of strings, dates and real numbers."
+            ) from None
         columns.append(Column(label, kind, tuple(levels)))
     if np.isinf(values).any():
         row, position = np.argwhere(np.isinf(values))[0]

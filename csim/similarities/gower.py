@@ -10,11 +10,11 @@ from csim.blocks import Array, Blocks
 from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
 from csim.similarities.columns import Table, read_table
-from csim.similarities.measure import Measure
-from csim.similarities.scales import check_feature_scale, check_scale_length
+from csim.similarities.coordinates import Coordinates
+from csim.similarities.scales import ScaledMeasure, check_scale_length
 
 
-class Gower(Measure):
+class Gower(ScaledMeasure):
     """The mean difference over the columns that both rows have.
 
     Numbers and dates differ by |x − y| / range, and ordered categories likewise by their ranks.
@@ -23,8 +23,9 @@ class Gower(Measure):
 
     Parameters
     ----------
-    feature_scale : array, "standardize" or None
+    feature_scale : array, "standardize", "learn" or None
         A factor for each column's difference. "standardize" gives all columns the same spread.
+        "learn" is as in `Euclidean`, but starts from factors of 1.
     fill_value : float or None
         The distance of two rows that have no column in common. None makes that an error.
 
@@ -34,7 +35,6 @@ class Gower(Measure):
     lowest_, ranges_, feature_scale_ : arrays with a number for each column
     """
 
-    kind = "distance"
     symmetric = True
 
     def __init__(self, feature_scale: Any = None, fill_value: float | None = None) -> None:
@@ -42,7 +42,7 @@ class Gower(Measure):
         self.fill_value = fill_value
 
     def _check_parameters(self) -> None:
-        check_feature_scale(self.feature_scale)
+        super()._check_parameters()
         if self.fill_value is not None:
             check_not_negative("fill_value", self.fill_value, "None")
 
@@ -71,27 +71,33 @@ class Gower(Measure):
                 raise ValueError(f"The range of column {column.name!r} overflows. Rescale it.")
         self.feature_scale_ = np.ones(len(self.columns_))
         if is_word(self.feature_scale, "standardize"):
-            self.feature_scale_ = 1 / self._spreads(samples)
-        elif self.feature_scale is not None:
+            self.feature_scale_ = 1 / np.where((spreads := self._spreads(samples)) > 0, spreads, 1)
+        elif self.feature_scale is not None and not self._needs_labels:
             self.feature_scale_ = np.array(self.feature_scale, np.float64)
             check_scale_length(self.feature_scale_, len(self.columns_))
 
     def _spreads(self, samples: Table) -> Array:
         """The root of half the mean squared difference, as a standard deviation is."""
-        spreads = np.ones(len(self.columns_))
+        spreads = np.zeros(len(self.columns_))
         for position, cells in enumerate(self._encode(samples, samples[:0])[0].T):
             known = cells[~np.isnan(cells)]
             if len(known) and self.columns_[position].kind == "category":
                 shares = np.bincount(known.astype(np.int64)) / len(known)
-                spreads[position] = np.sqrt(shares @ (1 - shares) / 2) or 1
+                spreads[position] = np.sqrt(shares @ (1 - shares) / 2)
             elif len(known):
-                spreads[position] = known.std() or 1
+                spreads[position] = known.std()
         return spreads
 
     def _join_landmarks(self, first: Table, second: Table) -> Table:
-        first = first.recoded(self.columns_)
-        second = second.recoded(first.columns)
-        return Table(np.concatenate([first.values, second.values]), second.columns)
+        return first.recoded(self.columns_).joined(second)
+
+    def _coordinates(self, samples: Table) -> tuple[Coordinates, Array]:
+        values, _, caps = self._encode(samples, samples[:0])
+        return Coordinates(values, "gower", caps), np.arange(len(caps))
+
+    def _importances(self, samples: Table) -> Array:
+        importances: Array = self.feature_scale_ * self._spreads(samples)
+        return importances
 
     def _compare(
         self, samples: Table, landmarks: Table, dtype: np.dtype[Any], work: Work

@@ -99,6 +99,16 @@ class Measure(BaseEstimator, ABC):
         """Turns the measure's values into similarities."""
         return -1.0 if self.kind == "distance" else 1.0
 
+    @property
+    def _needs_labels(self) -> bool:
+        """Whether some of what it learns depends on y."""
+        return False
+
+    @property
+    def _may_have_heavy_diagonal(self) -> bool:
+        """Whether a sample may be far more similar to itself than the measure's range suggests."""
+        return self.kind == "similarity"
+
     def _learned(self) -> list[str]:
         return [name for name in vars(self) if name.endswith("_")]
 

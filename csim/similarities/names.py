@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from typing import Any
 
-from csim.parameters import refuse
+from scipy.sparse import issparse
+
+from csim.parameters import is_word, refuse
+from csim.runtime import Work
 from csim.similarities import numeric
 from csim.similarities.alignment import Alignment
 from csim.similarities.dtw import DTW
 from csim.similarities.emd import EMD
 from csim.similarities.gower import Gower
 from csim.similarities.levenshtein import Levenshtein
-from csim.similarities.measure import Measure
+from csim.similarities.measure import Measure, Samples
+from csim.similarities.precomputed import Precomputed
+from csim.similarities.table_distance import TableDistance
 from csim.similarities.tangent import TangentDistance
 
+_NARROW = 64
 _BY_NAME: dict[str, Callable[[], Measure]] = {
-    "auto": lambda: numeric.Euclidean(feature_scale="standardize"),
+    "auto": TableDistance,
     "alignment": Alignment,
     "chebyshev": numeric.Chebyshev,
     "chi_squared": numeric.ChiSquared,
@@ -53,8 +59,12 @@ _AMBIGUOUS = {
 }
 
 
-def as_measure(similarity: Any) -> Measure:
-    """Its parameters are checked. A measure is returned as it is."""
+def as_measure(similarity: Any, X: Any = None) -> Measure:
+    """Its parameters are checked. A measure is returned as it is. X tells what "auto" starts as."""
+    # A narrow or crowded sparse matrix is a table that happens to be stored so.
+    is_wide = issparse(X) and X.shape[-1] > _NARROW and 4 * X.nnz < X.shape[0] * X.shape[-1]
+    if is_word(similarity, "auto") and is_wide:
+        return numeric.Euclidean()
     if isinstance(similarity, Measure):
         similarity._check_parameters()
         return similarity
@@ -72,3 +82,14 @@ def as_measure(similarity: Any) -> Measure:
         )
     names = ", ".join(map(repr, _BY_NAME))
     raise refuse("similarity", similarity, "a measure, such as csim.Gaussian(),", f"one of {names}")
+
+
+def with_constants(measure: Measure, samples: Samples, work: Work) -> Measure:
+    """For use without a model. A fitted measure keeps the constants that it has."""
+    if measure._learned() and not isinstance(measure, Precomputed):
+        return measure
+    if measure._needs_labels:
+        raise ValueError(
+            "feature_scale='learn' is learned by an estimator. Fit one, and pass its similarity_."
+        )
+    return measure._fitted_on(samples, work)

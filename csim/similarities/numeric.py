@@ -4,15 +4,20 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn.utils import InputTags
 
 from csim.blocks import Array
 from csim.parameters import check_not_negative, check_number, check_positive, is_word
 from csim.runtime import Work
+from csim.similarities.coordinates import Coordinates
 from csim.similarities.measure import Samples
-from csim.similarities.scales import check_feature_scale
+from csim.similarities.scales import ScaledMeasure
 from csim.similarities.vector import VectorMeasure, feature_variances, without_empty_columns
 from csim.tables import column_name, dense_rows, first_place
+
+# Of sparse rows, only the commonest features get a learned factor.
+_MOST_SPARSE_FACTORS = 512
 
 
 class Linear(VectorMeasure):
@@ -145,18 +150,15 @@ class Polynomial(_WithGamma):
         return self._name, constants
 
 
-class _WithFeatureScale(VectorMeasure):
-    kind = "distance"
-
+class _WithFeatureScale(ScaledMeasure, VectorMeasure):
     def __init__(self, feature_scale: Any = None) -> None:
         self.feature_scale = feature_scale
 
-    def _check_parameters(self) -> None:
-        check_feature_scale(self.feature_scale)
-
-    def _learn(self, samples: Array, work: Work) -> None:
-        self.feature_scale_: Array | None = None
-        if isinstance(self.feature_scale, str):
+    def _learn(self, samples: Samples, work: Work) -> None:
+        self.feature_scale_ = None
+        if self._needs_labels and issparse(samples):
+            self.feature_scale_ = np.ones(samples.shape[1])
+        elif isinstance(self.feature_scale, str):
             deviations = np.sqrt(feature_variances(samples, work))
             # A column that varies by rounding alone counts as constant.
             varies = deviations > np.finfo(samples.dtype).eps * np.abs(dense_rows(samples[:1])[0])
@@ -164,15 +166,31 @@ class _WithFeatureScale(VectorMeasure):
         elif self.feature_scale is not None:
             self.feature_scale_ = np.array(self.feature_scale, np.float64)
 
+    def _coordinates(self, samples: Samples) -> tuple[Coordinates, Array]:
+        positions = np.arange(samples.shape[1])
+        if issparse(samples):
+            counts = np.bincount(samples.indices, minlength=len(positions))
+            positions = np.sort(np.argsort(-counts, kind="stable")[:_MOST_SPARSE_FACTORS])
+        values = dense_rows(samples[:, positions]).astype(np.float64)
+        values = (values - values.mean(axis=0)) * self.feature_scale_[positions]
+        return Coordinates(
+            np.ascontiguousarray(values / (values.std() or 1)), self._name
+        ), positions
+
+    def _importances(self, samples: Samples) -> Array:
+        importances: Array = self.feature_scale_ * np.sqrt(feature_variances(samples, Work(1)))
+        return importances
+
 
 class Euclidean(_WithFeatureScale):
     """The distance ‖s ∘ (x − y)‖₂.
 
     Parameters
     ----------
-    feature_scale : array, "standardize" or None
+    feature_scale : array, "standardize", "learn" or None
         The factor s for each feature. "standardize" is 1 over its standard deviation, or 1 if it
-        is constant. The values used are `feature_scale_`.
+        is constant. "learn" goes on from there by gradient, within an estimator that has labels,
+        and keeps the result if validation favours it. The values used are `feature_scale_`.
     """
 
     _name = "euclidean"

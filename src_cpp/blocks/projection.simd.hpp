@@ -23,9 +23,15 @@ class Projected final : public Producer<T> {
     if (wide_) {
       panels_ = Panels<T>(weights.rows, weights.cols);
       for (Index panel = 0; panel < panels_.size(); ++panel) {
+        Index depth = 0;
         for (Index lane = 0; lane < kPanelWidth<T>; ++lane) {
-          panels_.set(panel, lane, weights[panels_.vector_at(panel, lane)]);
+          const T* vector = weights[panels_.vector_at(panel, lane)];
+          panels_.set(panel, lane, vector);
+          Index used = weights.cols;
+          while (used > depth && vector[used - 1] == 0) --used;
+          depth = used;
         }
+        depths_.push_back(depth);
       }
     } else {
       vectors_.reshape(weights.rows, weights.cols);
@@ -67,7 +73,7 @@ class Projected final : public Producer<T> {
       const Range cols = Range{0, out.cols}.piece(panel, kPanelWidth<T>);
       for (Index first = 0; first < block.rows; first += kPanelRows) {
         const Range rows{first, std::min(block.rows, first + kPanelRows)};
-        accumulate<T>(Product{}, block.part(rows, {0, block.cols}), panels_[panel],
+        accumulate<T>(Product{}, block.part(rows, {0, depths_[panel]}), panels_[panel],
                       &bias_[cols.begin], nullptr, totals);
         for (Index i = 0; i < rows.size(); ++i) {
           for (const Vec<T>& total : totals[i]) probe.add(total);
@@ -100,6 +106,8 @@ class Projected final : public Producer<T> {
   std::vector<T> centre_;
   std::vector<T> bias_;
   Panels<T> panels_;
+  // Each panel's weights are zero from here on, which halves the work for a triangular matrix.
+  std::vector<Index> depths_;
   Matrix<T> vectors_;
 };
 

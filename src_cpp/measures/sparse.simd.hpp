@@ -61,19 +61,22 @@ class IndexedFormula final : public SparseFormula {
     }
     const V norm = splat<V>(norm_of(sample));
     const double* norms = &norms_[cols.begin];
-    // Two sums, so that neither waits on itself.
-    FiniteProbe<V> probe;
-    FiniteProbe<V> other;
-    for (Index j = 0; j < count; j += kLanes<double>) {
+    V sum{};
+    const Index whole = count - count % kLanes<double>;
+    for (Index j = 0; j < whole; j += kLanes<double>) {
       const V value = formula_.finish(load(totals + j), norm, load(norms + j));
-      probe.add(value);
-      const V latest = probe.sum;
-      probe.sum = other.sum;
-      other.sum = latest;
+      sum += value;
       store(totals + j, V{});
-      store_first(values + j, value, count - j);
+      store(values + j, value);
     }
-    if (probe.all_finite() && other.all_finite()) return true;
+    if (whole < count) {
+      const V value = formula_.finish(load(totals + whole), norm, load(norms + whole));
+      sum += value;
+      store(totals + whole, V{});
+      store_first(values + whole, value, count - whole);
+    }
+    // A sum that overflows costs only a needless look for repairs.
+    if (std::isfinite(sum_lanes(sum))) return true;
     for (Index j = 0; j < count; ++j) {
       if (std::isfinite(values[j])) continue;
       const auto walk = [&](const auto& visit) {
@@ -107,15 +110,17 @@ class IndexedFormula final : public SparseFormula {
   }
 
   void add_shared(SparseRow sample, Range cols, double* totals) const {
+    for (Index i = 0; i < sample.size; ++i) __builtin_prefetch(index_[sample.columns[i]].first);
     for (Index i = 0; i < sample.size; ++i) {
       const Index k = sample.columns[i];
       const double x = sample.values[i];
       const double own = kIsProduct ? 0 : term(x, 0, k);
       auto [at, last] = index_[k];
-      if (cols.begin > 0) {
+      if (cols.size() < static_cast<Index>(rows_.size())) {
         at = std::partition_point(at, last, [&](auto each) { return each.landmark < cols.begin; });
+        last = std::partition_point(at, last, [&](auto each) { return each.landmark < cols.end; });
       }
-      for (; at < last && at->landmark < cols.end; ++at) {
+      for (; at < last; ++at) {
         const double both = term(x, at->value, k);
         totals[at->landmark - cols.begin] += kIsProduct ? both : both - own - term(0, at->value, k);
       }

@@ -79,7 +79,7 @@ def test_the_papers_problem(blobs):
 
 def test_probabilities(make, blobs):
     X, y = blobs
-    assert not hasattr(make(), "predict_proba")
+    assert not hasattr(make(loss="hinge"), "predict_proba")
     binary = make(loss="logistic").fit(X, y == 0)
     assert_allclose(binary.predict_proba(X)[:, 1], expit(binary.decision_function(X)))
     model = make(loss="logistic").fit(X, y)

@@ -58,9 +58,10 @@ def exceptions(estimator):
         "Repeating a row changes the random draws and the measure's constants. Other tests check "
         "the equivalence with those fixed."
     )
-    return {
-        f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")
-    }
+    expected = {f"check_sample_weight_equivalence_on_{k}_data": reason for k in ("dense", "sparse")}
+    if isinstance(getattr(estimator, "similarity", None), csim.Precomputed):
+        expected["check_decision_proba_consistency"] = "It passes no square matrix."
+    return expected
 
 
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=exceptions)

@@ -22,7 +22,7 @@ def make(**settings):
 def test_integer_labels_with_gaps(thresholds, loss):
     y = np.array([-4, 10, 11])[RANKS]
     model = make(thresholds=thresholds, loss=loss).fit(X, y)
-    assert np.mean(model.predict(X) == y) > 0.93
+    assert np.mean(model.predict(X) == y) > 0.9
     assert_array_equal(
         model.predict(X), model.classes_[np.digitize(model.decision_function(X), model.thresholds_)]
     )

@@ -44,7 +44,9 @@ def test_robust_losses_shrug_off_outliers(loss, wave):
 def test_outputs_are_fitted_as_they_would_be_alone(wave):
     X, y = wave
     Y = np.c_[y, 5 + X[:, 0] ** 2]
-    model = csim.LandmarkRegressor(n_landmarks=30, transfer="log", alpha=1e-5, random_state=0)
+    model = csim.LandmarkRegressor(
+        "euclidean", n_landmarks=30, transfer="log", alpha=1e-5, random_state=0
+    )
     together = model.fit(X, Y).predict(X)
     assert_allclose(
         together, model.embedding_.transform(X) @ model.coef_.T + model.intercept_, atol=1e-8

@@ -69,7 +69,9 @@ def test_unsorted_rows_of_every_length(random, repeats):
     columns = [random.choice(100, length, replace=repeats) for length in range(80)]
     offsets = np.cumsum([0, *map(len, columns)])
     X = sparse.csr_array((random.random(offsets[-1]), np.concatenate(columns), offsets))
-    assert_allclose(csim.pairwise(X, None, "chebyshev"), csim.pairwise(X.toarray(), None, "chebyshev"))
+    assert_allclose(
+        csim.pairwise(X, None, "chebyshev"), csim.pairwise(X.toarray(), None, "chebyshev")
+    )
     assert_array_equal(X.indices, np.concatenate(columns))
 
 

@@ -1,0 +1,1 @@
+"""Tells how good a measure is for a task, before or beside a model."""

@@ -1,0 +1,148 @@
+"""Measures the goodness of a similarity on a subsample."""
+
+from typing import Any
+
+import numpy as np
+
+from csim.blocks import Array
+from csim.diagnostics import margins
+from csim.diagnostics.report import Goodness
+from csim.labels import guess_targets, read_classes, read_values
+from csim.linear.blas import blas_threads
+from csim.parameters import check_choice, check_count, check_positive, is_word, make_generator
+from csim.runtime import Work
+from csim.similarities.names import as_measure, with_constants
+from csim.similarities.precomputed import Precomputed
+
+_DOUBLE = np.dtype(np.float64)
+_AFFORDABLE_NANOSECONDS = 2e10
+# Each half needs a sample of the class, and another to compare it with.
+_FEWEST_IN_A_CLASS = 4
+
+
+def goodness(
+    X: Any,
+    y: Any,
+    similarity: Any,
+    *,
+    task: str = "auto",
+    n_samples: int | str = "auto",
+    slope: float = 10.0,
+    bound: float = 100.0,
+    random_state: Any = 0,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Goodness:
+    """Tell how well a measure suits a task, by the models of goodness behind the method.
+
+    The similarities, or minus the distances, are first scaled to at most 1 in size.
+
+    Parameters
+    ----------
+    X : samples that the measure takes
+    y : labels or values
+        Classes with fewer than four samples in the subsample are left out.
+    similarity : measure or name
+    task : "auto", "classification" or "regression"
+        "auto" takes whole numbers as classes, unless they are many and rarely repeat.
+    n_samples : int or "auto"
+        The size of the subsample, all of whose pairs are compared. "auto" is 1000, or fewer for a
+        costly measure.
+    slope : float
+        Of the ramp in Kar & Jain's model for classes.
+    bound : float
+        On the size of the weights in their model for regression.
+    random_state, n_jobs, verbose
+        As in `LandmarkClassifier`.
+
+    Returns
+    -------
+    report
+        It prints as a table, and has `margins`, `epsilon(gamma)`, `gamma(epsilon)`,
+        `landmarks(gamma)`, `negative_share` and `asymmetry`.
+    """
+    check_choice("task", task, ("auto", "classification", "regression"))
+    work, random, measure = (
+        Work(n_jobs, verbose),
+        make_generator(random_state),
+        as_measure(similarity, X),
+    )
+    samples = measure._read(X, _DOUBLE, "X", work)
+    if isinstance(measure, Precomputed) and not measure.square:
+        raise ValueError("goodness compares samples with each other, so it needs square=True.")
+    count = measure._count(samples)
+    if count < 2 * _FEWEST_IN_A_CLASS:
+        raise ValueError(
+            f"goodness needs at least {2 * _FEWEST_IN_A_CLASS} samples; X has {count}."
+        )
+    labels = None if task != "auto" else guess_targets(y, count)[1]
+    if task == "classification":
+        labels = read_classes(y, None, None, count)[1]
+    measure = with_constants(measure, samples, work)
+    if is_word(n_samples, "auto"):
+        n_samples = int(
+            np.clip(np.sqrt(_AFFORDABLE_NANOSECONDS / measure._pair_cost(samples)), 100, 1000)
+        )
+    size = min(count, max(check_count("n_samples", n_samples, "'auto'"), 2 * _FEWEST_IN_A_CLASS))
+    rows = np.sort(random.choice(count, size, replace=False))
+    if labels is not None:
+        rows = rows[np.bincount(labels[rows])[labels[rows]] >= _FEWEST_IN_A_CLASS]
+        if len(np.unique(labels[rows])) < 2:
+            raise ValueError(
+                f"Fewer than two classes have {_FEWEST_IN_A_CLASS} samples among the {size} drawn. "
+                "Raise n_samples, or pass task='regression'."
+            )
+    landmarks = measure._take_landmarks(samples, rows)
+    values = measure._compare(samples, landmarks, _DOUBLE, work).take_rows(rows).store(work)
+    K = values * (measure._sign / (np.abs(values).max() or 1))
+
+    with blas_threads(1):
+        if labels is None:
+            found, bounds = _for_values(
+                K, read_values(y, count)[rows], check_positive("bound", bound), random
+            )
+        else:
+            classes = np.unique(labels[rows], return_inverse=True)[1]
+            found, bounds = _for_classes(K, classes, check_positive("slope", slope), random)
+        asymmetry = np.linalg.norm(K - K.T) / (2 * np.linalg.norm(K) or 1)
+        return Goodness(found, bounds, rows, _negative_share(K, measure.kind), float(asymmetry))
+
+
+Findings = tuple[dict[str, dict[str, Array]], dict[str, dict[str, float]]]
+
+
+def _for_classes(K: Array, labels: Array, slope: float, random: np.random.Generator) -> Findings:
+    everyone = np.arange(len(labels))
+    found, bounds = {}, {}
+    for model in (margins.balcan_blum, margins.wang):
+        uniform = model(K, labels, everyone, everyone)(np.ones(len(labels)))[0]
+        learned, largest = margins.learn_landmark_weights(model, K, labels, random)
+        found[model.__name__] = {"uniform": uniform, "learned": learned}
+        bounds[model.__name__] = {"uniform": 1.0, "learned": largest**2}
+    found["kar_jain"] = {
+        "uniform": margins.kar_jain(K, labels, slope),
+        "learned": margins.learn_pair_weights(K, labels, slope, random),
+    }
+    return found, bounds | {"kar_jain": {"uniform": 1.0, "learned": 1.0}}
+
+
+def _for_values(K: Array, y: Array, bound: float, random: np.random.Generator) -> Findings:
+    if y.size != len(y):
+        raise ValueError(f"goodness takes one output at a time; y has the shape {y.shape}.")
+    centred = y.ravel() - y.mean()
+    uniform, learned = margins.regression_errors(
+        K, centred / (np.abs(centred).max() or 1), bound, random
+    )
+    return {"regression": {"uniform": uniform, "learned": learned}}, {
+        "regression": {"uniform": bound, "learned": bound}
+    }
+
+
+def _negative_share(K: Array, kind: str) -> float:
+    products = (K + K.T) / 2
+    if kind == "distance":
+        products = -(products**2) / 2
+        products -= products.mean(axis=0)
+        products -= products.mean(axis=1, keepdims=True)
+    eigenvalues = np.linalg.eigvalsh(products)
+    return float(np.maximum(-eigenvalues, 0).sum() / (np.abs(eigenvalues).sum() or 1))

@@ -1,0 +1,113 @@
+"""A linear model's scores, split into their terms."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from csim.blocks import Array
+from csim.parameters import check_count
+from csim.printing import format_table
+from csim.runtime import require_memory
+
+_PRINTED_SAMPLES = 5
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation:
+    """What `explain` gives. A term is a landmark, a pair of landmarks or a plain feature.
+
+    Attributes
+    ----------
+    scores : array
+        Those of `decision_function`, or of `predict` for a model without one.
+    intercept : number or array
+    contributions : array
+        It has one more axis than `scores`, over the terms, whose sum plus `intercept` is the score.
+    outputs : array
+        For each sample, the column of `scores` that `top` is about: that of the predicted class.
+    values : array
+        The measure's own value for each sample and each of the model's `landmarks_`.
+    """
+
+    scores: Array
+    intercept: Any
+    outputs: Array
+    values: Array
+    # For each problem: the features, a typical row of them, their weights and their names.
+    _features: list[Array]
+    _centres: Array
+    _coef: Array
+    _names: Array
+    _term: str
+
+    @staticmethod
+    def of(model: Any, features: list[Array], centres: Array, values: Array) -> "Explanation":
+        coef = np.atleast_2d(model.coef_)
+        intercept = getattr(model, "intercept_", 0) + (coef * centres).sum(axis=1)
+        sums = [(f - c) @ w for f, c, w in zip(features, centres, coef, strict=True)]
+        scores = np.column_stack(sums) + intercept
+        is_classifier = hasattr(model, "classes_")
+        outputs = scores.argmax(axis=1) if is_classifier else np.zeros(len(scores), np.int64)
+        if len(coef) == 1 and (is_classifier or np.ndim(model.coef_) == 1):
+            scores, intercept = scores[:, 0], float(intercept[0])
+        term, names = _name_terms(model, values.shape[1])
+        each = np.broadcast_to(names.reshape(-1, coef.shape[1]), coef.shape)
+        return Explanation(scores, intercept, outputs, values, features, centres, coef, each, term)
+
+    @cached_property
+    def contributions(self) -> Array:
+        n_terms = self._coef.shape[1]
+        require_memory(self.scores.size, n_terms, 8, "Explain fewer samples, or use top().")
+        terms = zip(self._features, self._centres, self._coef, strict=True)
+        stacked = np.stack([(f - c) * w for f, c, w in terms], axis=1)
+        return stacked.reshape(*self.scores.shape, n_terms)
+
+    def top(self, k: int = 5, output: int | None = None) -> tuple[Array, Array]:
+        """The k terms that moved each sample's score most, either way, the strongest first.
+
+        Parameters
+        ----------
+        k : int
+        output : int or None
+            A column of `scores`. None is `outputs`.
+
+        Returns
+        -------
+        terms, contributions : arrays with a row for each sample
+            The terms are columns of the model's `coef_`, and so for single landmarks positions
+            in `landmarks_` and `landmark_indices_`.
+        """
+        outputs = self.outputs if output is None else np.full(len(self.outputs), output)
+        chosen = np.empty((len(outputs), self._coef.shape[1]))
+        for each in np.unique(outputs):
+            rows = outputs == each
+            chosen[rows] = (self._features[each][rows] - self._centres[each]) * self._coef[each]
+        terms = np.argsort(-np.abs(chosen), axis=1, kind="stable")[:, : check_count("k", k)]
+        return terms, np.take_along_axis(chosen, terms, axis=1)
+
+    def __repr__(self) -> str:
+        rows = []
+        for sample, (terms, sizes) in enumerate(zip(*self.top(3), strict=True)):
+            if sample == _PRINTED_SAMPLES:
+                rows.append(["...", "", ""])
+                break
+            output = self.outputs[sample]
+            named = zip(self._names[output][terms], sizes, strict=True)
+            score = float(np.atleast_1d(self.scores[sample])[output])
+            rows.append(
+                [str(sample), f"{score:.3g}", ", ".join(f"{n} ({s:+.3g})" for n, s in named)]
+            )
+        return format_table(["sample", "score", f"{self._term} that moved it most"], rows, 3)
+
+
+def _name_terms(model: Any, n_columns: int) -> tuple[str, Array]:
+    if not hasattr(model, "landmarks_"):
+        return "features", np.array(getattr(model, "feature_names_in_", range(n_columns)), object)
+    rows = model.landmark_indices_
+    names = np.arange(n_columns) if rows is None else rows
+    noun = "landmarks" if rows is None else "training rows"
+    if not hasattr(model, "pairs_"):
+        return noun, names
+    return f"pairs of {noun}", np.array([f"{a} against {b}" for a, b in names[model.pairs_]])

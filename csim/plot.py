@@ -1,0 +1,204 @@
+"""Pictures of measures and models. They need the extra `csim-learn[plot]`.
+
+Each function draws on the Matplotlib axes `ax`, or on new ones, and returns them.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import validation_curve
+from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.validation import check_is_fitted
+
+from csim.blocks import Array
+from csim.diagnostics.report import WEIGHTS, Goodness
+from csim.extras import import_extra
+from csim.labels import guess_targets
+from csim.similarities.emd import EMD
+from csim.tables import dense_rows
+
+__all__ = ["embedding", "explanation", "landmark_curve", "margins", "transfer_search"]
+
+_MODELS = {"balcan_blum": "Balcan & Blum", "wang": "Wang et al.", "kar_jain": "Kar & Jain"}
+_MOST_LEGEND_ENTRIES = 20
+
+
+def margins(report: Goodness, *, ax: Any = None) -> Any:
+    """Draw ε against γ for each model in a report of `csim.goodness`. Lower curves are better."""
+    ax = _axes(ax)
+    values = np.concatenate([each for both in report.margins.values() for each in both.values()])
+    gammas = np.linspace(0, max(values.max(), 1e-3) * 1.02, 300)
+    for number, model in enumerate(report.margins):
+        for weights, style in zip(WEIGHTS, ("--", "-"), strict=True):
+            label = f"{_MODELS.get(model, model)}, {weights}"
+            ax.plot(
+                gammas,
+                report.epsilon(gammas, model, weights),
+                style,
+                color=f"C{number}",
+                label=label,
+            )
+    if "regression" in report.margins:
+        ax.set(xlabel="error", ylabel="share of samples above it, ε")
+    else:
+        ax.set(xlabel="margin, γ", ylabel="share of samples below it, ε")
+    ax.set(xlim=(0, gammas[-1]), ylim=(-0.02, 1.02))
+    ax.legend(fontsize="small")
+    return ax
+
+
+def landmark_curve(
+    model: Any,
+    X: Any,
+    y: Any,
+    counts: Sequence[int] = (8, 16, 32, 64, 128, 256, 512),
+    *,
+    ax: Any = None,
+    **validation: Any,
+) -> Any:
+    """Draw the held-out score against `n_landmarks`, with its deviation over the folds.
+
+    Further keywords, such as `cv` and `scoring`, go to scikit-learn's `validation_curve`.
+    """
+    ax, counts = _axes(ax), sorted({min(count, len(y)) for count in counts})
+    options = {"param_name": "n_landmarks", "param_range": counts, "error_score": "raise"}
+    scores = validation_curve(model, X, y, **options | validation)[1]
+    mean, spread = scores.mean(axis=1), scores.std(axis=1)
+    (line,) = ax.plot(counts, mean, "o-", label=str(model.similarity))
+    ax.fill_between(
+        counts, mean - spread, mean + spread, color=line.get_color(), alpha=0.15, linewidth=0
+    )
+    ax.set(xscale="log", xlabel="landmarks", ylabel="held-out score")
+    ax.set_xticks(counts, [*map(str, counts)])
+    ax.set_xticks([], minor=True)
+    ax.legend(fontsize="small")
+    return ax
+
+
+def transfer_search(model: Any, *, ax: Any = None) -> Any:
+    """Draw how each transfer did in a fitted model's search, with the chosen one in colour.
+
+    That is its loss in `screening_`, or else its best score in `cv_results_`.
+    """
+    check_is_fitted(model)
+    if model.cv_results_ is None:
+        raise ValueError("This model validated nothing, so it has no search to draw.")
+    found: dict[str, float] = {}
+    if model.screening_ is not None:
+        found, label = (
+            {_name(t): loss for t, loss in model.screening_},
+            "held-out loss in screening; less is better",
+        )
+    else:
+        label = "held-out score at the best alpha"
+        for position in np.argsort(model.cv_results_["rank_test_score"], kind="stable"):
+            name = _name(model.cv_results_["param_transfer"][position])
+            found.setdefault(name, model.cv_results_["mean_test_score"][position])
+    chosen = [
+        *map(_name, model.transfer_ if isinstance(model.transfer_, list) else [model.transfer_])
+    ]
+    ax, places = _axes(ax), np.arange(len(found))
+    ax.scatter(
+        [*found.values()], places, c=["C3" if name in chosen else "0.5" for name in found], zorder=2
+    )
+    ax.set_yticks(places, list(found))
+    ax.set(xlabel=label, ylim=(len(found) - 0.5, -0.5))
+    ax.grid(axis="y", color="0.9")
+    return ax
+
+
+def embedding(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
+    """Draw samples on the first two principal axes of their features, coloured by y.
+
+    `model` is a fitted embedding, or a model that has `embedding_`.
+    """
+    check_is_fitted(model)
+    transformer = getattr(model, "embedding_", model)
+    if not hasattr(transformer, "transform"):
+        raise ValueError(f"{type(model).__name__} has no embedding to draw.")
+    features = np.array(dense_rows(transformer.transform(X)), np.float64)
+    left, sizes, _ = randomized_svd(features - features.mean(axis=0), 2, random_state=0)
+    ax, points = _axes(ax), np.pad(left * sizes, ((0, 0), (0, 2 - len(sizes))))
+    if y is None:
+        ax.scatter(*points.T, s=10)
+    elif not guess_targets(y, len(points))[0].classes:
+        ax.figure.colorbar(ax.scatter(*points.T, s=10, c=np.ravel(y)), ax=ax, label="y")
+    else:
+        for label in (classes := np.unique(y)):
+            ax.scatter(*points[np.ravel(y) == label].T, s=10, label=str(label))
+        if len(classes) <= _MOST_LEGEND_ENTRIES:
+            ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.set(xlabel="first principal axis", ylabel="second principal axis")
+    return ax
+
+
+def explanation(
+    model: Any,
+    X: Any,
+    sample: int = 0,
+    *,
+    k: int = 6,
+    shape: tuple[int, int] | None = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the k landmarks that moved the prediction for sample number `sample` of X most.
+
+    They are drawn as images if the measure takes images, or if `shape` gives that of flat rows.
+    """
+    one = X.iloc[[sample]] if hasattr(X, "iloc") else X[sample : sample + 1 or None]
+    explained = (
+        model.explain(one, centered=True) if hasattr(model, "intercept_") else model.explain(one)
+    )
+    terms, sizes = (each[0] for each in explained.top(k))
+    places, names = np.arange(len(terms)), explained._names[explained.outputs[0]][terms]
+    ax = _axes(ax)
+    ax.bar(places, sizes, color=np.where(sizes > 0, "C0", "C3"))
+    ax.axhline(0, color="black", linewidth=0.8)
+    ax.set_xticks(places, [str(name).replace(" against ", "\nagainst\n") for name in names])
+    prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
+    ax.set(
+        xlabel=explained._term,
+        ylabel="contribution to the score",
+        title=f"predicted: {prediction[0]}",
+    )
+    if shape := shape or _image_shape(model):
+        images = [
+            np.asarray(dense_rows(each)).reshape(-1, *shape) for each in (one, model.landmarks_)
+        ]
+        _draw_images(ax, [images[0][0], *images[1][terms]])
+    return ax
+
+
+def _draw_images(ax: Any, images: list[Array]) -> None:
+    """In a row above the bars, with the sample on the left."""
+    low, high = ax.get_ylim()
+    ax.set(xlim=(-1.6, len(images) - 1.4), ylim=(low, high + 0.45 * (high - low)))
+    limits = {"vmin": np.min(images), "vmax": np.max(images)}
+    for place, image in enumerate(images, -1):
+        box = (place - 0.42, high, 0.84, 0.4 * (high - low))
+        inset = ax.inset_axes(box, transform=ax.transData)
+        inset.imshow(image, cmap="gray_r", **limits)
+        inset.set(xticks=[], yticks=[], xlabel="sample" if place < 0 else "")
+
+
+def _image_shape(model: Any) -> Any:
+    measure = getattr(model, "similarity_", None)
+    if hasattr(model, "pairs_"):
+        return None
+    if isinstance(measure, EMD):
+        return tuple(measure.grid) if np.size(measure.grid) == 2 else None
+    return getattr(measure, "shape_", None)
+
+
+def _name(transfer: Any) -> str:
+    if hasattr(transfer, "get_params"):
+        values = ", ".join(_name(value) for value in vars(transfer).values())
+        return f"{type(transfer).__name__}({values})"
+    return getattr(transfer, "__name__", str(transfer))
+
+
+def _axes(ax: Any) -> Any:
+    if ax is not None:
+        return ax
+    return import_extra("matplotlib.pyplot", "plot", "csim.plot").subplots(layout="constrained")[1]

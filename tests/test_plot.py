@@ -1,0 +1,53 @@
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import csim
+
+
+def test_margins(ax, blobs):
+    report = csim.goodness(*blobs, "euclidean")
+    lines = csim.plot.margins(report, ax=ax).lines
+    assert len(lines) == 6
+    assert_allclose(lines[3].get_ydata(), report.epsilon(lines[3].get_xdata(), "wang", "learned"))
+
+
+def test_landmark_curve(ax, blobs):
+    model = csim.LandmarkClassifier("euclidean", transfer="log", alpha=0.1, random_state=0)
+    (line,) = csim.plot.landmark_curve(model, *blobs, [1, 20], cv=2, ax=ax).lines
+    assert_array_equal(line.get_xdata(), [1, 20])
+    assert line.get_ydata()[0] < line.get_ydata()[1]
+
+
+@pytest.mark.parametrize(
+    ("model", "count"), [(csim.LandmarkClassifier, 7), (csim.PairClassifier, 6)]
+)
+def test_transfer_search(ax, blobs, model, count):
+    csim.plot.transfer_search(model("euclidean", n_landmarks=9, alpha=0.1).fit(*blobs), ax=ax)
+    assert len(ax.get_yticklabels()) == len(ax.collections[0].get_offsets()) == count
+
+
+def test_embedding(ax, blobs):
+    model = csim.LandmarkEmbedding("linear", landmarks=np.eye(4)[:2]).fit(blobs[0])
+    groups = csim.plot.embedding(model, *blobs, ax=ax).collections
+    points = np.vstack([group.get_offsets() for group in groups])
+    assert len(groups) == 3
+    assert points.var(axis=0).sum() == pytest.approx(blobs[0][:, :2].var(axis=0).sum() / 2)
+
+
+def test_an_explanation_shows_the_images(ax, digits):
+    X, y = digits[0][:80], digits[2][:80]
+    model = csim.LandmarkClassifier("tangent", transfer="log", alpha=0.1).fit(X, y)
+    csim.plot.explanation(model, X, 4, k=3, ax=ax).figure.canvas.draw()
+    terms, sizes = model.explain(X[4:5], centered=True).top(3)
+    assert_allclose([bar.get_height() for bar in ax.patches], sizes[0])
+    shown = [inset.images[0].get_array().ravel() for inset in ax.child_axes]
+    assert_array_equal(shown, X[[4, *terms[0]]])
+
+
+def test_the_missing_extra_is_named(monkeypatch, blobs):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match=r"csim-learn\[plot\]"):
+        csim.plot.margins(csim.goodness(*blobs, "euclidean"))
