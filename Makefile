@@ -7,7 +7,7 @@ CPP := $(shell find src_cpp -name '*.cpp' -o -name '*.hpp')
 # The wider SIMD levels compile the same kernels as the baseline.
 TIDY := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
 
-.PHONY: demo test benchmark lint format clean
+.PHONY: demo test sanitize fuzz benchmark lint format clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/digits.py
@@ -15,6 +15,14 @@ demo: $(VENV)/.built
 # Threads that spin while idle would slow the other test processes.
 test: $(VENV)/.built $(VENV)/.test
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
+
+# LEVELS=all takes in the wider SIMD levels too.
+sanitize: $(VENV)/.built $(VENV)/.test
+	$(PIP) pybind11
+	scripts/sanitize.sh $(BIN)/python $(or $(LEVELS),baseline)
+
+fuzz: $(VENV)/.built $(VENV)/.test
+	$(BIN)/python -m fuzz --seconds $(or $(SECONDS_EACH),60)
 
 benchmark: $(VENV)/.built $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)

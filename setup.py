@@ -15,6 +15,14 @@ SOURCE = Path("src_cpp")
 # behaviour of NaN, so none may relax it.
 FLAGS = ["-O3", "-g0", "-Wall", "-Wextra", "-ffp-contract=fast", "-fno-math-errno", "-pthread"]
 
+# "baseline" leaves out the wider SIMD levels, which takes a third of the time; "all" keeps them.
+SANITIZE = os.environ.get("CSIM_SANITIZE")
+SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+if SANITIZE:
+    # Python's own flags make signed overflow defined, which would hide it.
+    FLAGS += [*SANITIZERS, "-Og", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
+    FLAGS += ["-DCSIM_BASELINE_ONLY"] if SANITIZE == "baseline" else []
+
 NO_OPENMP = """
 ******************************************************************************
 WARNING: this compiler has no OpenMP, so csim will use ONE CORE only.
@@ -66,7 +74,7 @@ setup(
             depends=sorted(map(str, SOURCE.rglob("*.hpp"))),
             include_dirs=[str(SOURCE)],
             extra_compile_args=FLAGS + (["-Werror"] if os.environ.get("CSIM_WERROR") else []),
-            extra_link_args=["-pthread"],
+            extra_link_args=["-pthread", *SANITIZERS],
             cxx_std=17,
         )
     ],

@@ -12,6 +12,7 @@ from benchmarks import (
     objects,
     pair_methods,
     published,
+    streaming,
     tangent,
     transport,
 )
@@ -29,6 +30,7 @@ SUITES = {
         pair_methods,
         accuracy,
         defaults,
+        streaming,
     )
     for function in module.SUITES
 }

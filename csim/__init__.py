@@ -13,6 +13,7 @@ if _find_spec("csim._core") is None:
         "start Python in another folder, because the source folder hides the installed package."
     )
 
+from csim import dask as dask
 from csim import plot
 from csim.comparison import dselect, nearest, pairwise
 from csim.diagnostics.candidates import compare
@@ -26,6 +27,7 @@ from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
+from csim.persistence import load, save
 from csim.ranking import ndcg
 from csim.runtime import __version__, show_config
 from csim.similarities.alignment import Alignment
@@ -99,9 +101,11 @@ __all__ = [
     "dselect",
     "get_include",
     "goodness",
+    "load",
     "ndcg",
     "nearest",
     "pairwise",
     "plot",
+    "save",
     "show_config",
 ]

@@ -87,10 +87,20 @@ class Blocks:
         chosen = np.ascontiguousarray(rows if self.rows is None else self.rows[rows], np.int64)
         return replace(self, n_rows=len(chosen), rows=chosen, values=None)
 
+    @property
+    def nbytes(self) -> int:
+        return self.n_rows * self.n_cols * self.dtype.itemsize
+
+    @property
+    def is_kept(self) -> bool:
+        return self.values is not None
+
     def take_cols(self, cols: Array | None) -> "Blocks":
-        """Some ascending columns of a matrix that is `kept`."""
-        assert self.values is not None
-        return Blocks.of(self.values, cols)
+        if cols is None:
+            return self
+        if self.values is not None:
+            return Blocks.of(self.values, cols)
+        return self.then(lambda producer: _core.some_columns(producer, cols), len(cols), len(cols))
 
     def in_full(self) -> "Blocks":
         """Without any knowledge of which values are absent."""

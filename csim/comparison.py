@@ -8,6 +8,7 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.converting import Converting
 from csim.landmarks import draw_diverse
 from csim.parameters import check_choice, check_count, check_dtype, make_generator
 from csim.runtime import Work, allocate, require_memory
@@ -174,6 +175,7 @@ def _compare(
     shape = (measure._count(samples), measure._count(landmarks))
     if 0 in shape:
         return shape, []
+    landmarks = landmarks[:] if isinstance(landmarks, Converting) else landmarks
     fitted = with_constants(measure, landmarks, work)
     return shape, fitted._compare_in_parts(samples, landmarks, dtype, work)
 

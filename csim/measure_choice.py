@@ -52,10 +52,13 @@ class MeasureChoice:
                 return plain
             learned = self.with_learned_scale(plain)
             options = [learned._under(metric) for metric in METRICS]
-            best = self._best(options + [plain._under("manhattan")] * (learned is not plain))[1]
+            reached, best = self._best(
+                options + [plain._under("manhattan")] * (learned is not plain)
+            )
             # The factors were learned under the Euclidean metric, which alone shows at first
-            # which features act together.
-            return self.with_learned_scale(best) if best.metric == "manhattan" else best
+            # which features act together. A large gain, too, suggests that there is more.
+            goes_on = best.metric == "manhattan" or reached.loss < outcome.loss / 2
+            return self.with_learned_scale(best) if goes_on else best
 
     def with_learned_scale(self, measure: Scaled) -> Scaled:
         coordinates, positions = measure._coordinates(self._some(measure))

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg.lapack import dposv
-from scipy.sparse import csr_array
 
 from csim.blocks import Array
 from csim.folds import Fold
 from csim.linear.problem import Targets
+from csim.ranking import centred_within_queries
 from csim.scoring import Judge
 
 _ROWS = 6000
@@ -107,10 +107,7 @@ class Pilot:
         """Less each query's mean, which has no bearing on its order."""
         if self.queries is None:
             return values
-        codes = np.unique(self.queries[positions], return_inverse=True)[1]
-        means = csr_array((1 / np.bincount(codes)[codes], (codes, np.arange(len(codes))))) @ values
-        centred: Array = values - means[codes]
-        return centred
+        return centred_within_queries(values.copy(), self.queries[positions])
 
     def landmarks(self, count: int) -> Array:
         count = min(count, len(self.rows))

@@ -15,6 +15,7 @@ from csim.landmarks import (
     draw_diverse,
     draw_pairs,
 )
+from csim.limits import MOST_LANDMARKS, check_limit
 from csim.parameters import check_choice, check_count, is_word, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
@@ -157,6 +158,7 @@ class Placement:
             raise ValueError("landmark_mask names no sample that has a weight above zero.")
         if isinstance(wanted, str):
             wanted = usual if wanted == "auto" and mask is None else len(candidates)
+        check_limit(min(wanted, len(candidates)), MOST_LANDMARKS, "The model", "landmarks")
         if wanted >= len(candidates):
             return self._at(candidates)
         if rule != "random":
@@ -179,7 +181,12 @@ class Placement:
 
     def _draw_diverse(self, eligible: Array, count: int, farthest: bool) -> Landmarks:
         column = self.measure._columns(self.samples, self.dtype, self.work.quietly())
-        if self.is_costly:
+        # The columns are held twice over before they become one matrix.
+        keeps = (
+            self.is_costly
+            and 2 * count * len(eligible) * self.dtype.itemsize <= self.work.max_bytes
+        )
+        if keeps:
             column = cache(column)
         sign = self.measure._sign
         chosen = np.sort(
@@ -187,7 +194,7 @@ class Placement:
                 column, eligible, count, self.labels, sign, farthest, self.random, self.work
             )
         )
-        if not self.is_costly:
+        if not keeps:
             return self._at(chosen)
         return self._at(chosen, np.column_stack([column(index) for index in chosen.tolist()]))
 
@@ -205,6 +212,7 @@ class Placement:
             raise refuse(name, given, "one of " + ", ".join(map(repr, _RULES)), "your own samples")
         own = self.measure._read_landmarks(given, self.samples, self.dtype, name, self.work)
         count = self.measure._count(own)
+        check_limit(count, MOST_LANDMARKS, name, "samples")
         if count == 0:
             raise ValueError(f"{name} is empty.")
         if not isinstance(self.measure, Precomputed):

@@ -28,10 +28,12 @@ _SMALL_BYTES = 2**28
 
 @dataclass(frozen=True)
 class Work:
-    """One call's wishes about threads and progress bars."""
+    """One call's wishes about threads, progress bars and memory."""
 
     n_jobs: int | None = None
     verbose: bool = False
+    # What is left of `max_memory`.
+    max_bytes: float = np.inf
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, Integral) or self.n_jobs == 0):
@@ -40,7 +42,7 @@ class Work:
             raise refuse("verbose", self.verbose, "True", "False")
 
     def quietly(self) -> "Work":
-        return Work(self.n_jobs)
+        return Work(self.n_jobs, False, self.max_bytes) if self.verbose else self
 
     def threads(self, nanoseconds: float = np.inf) -> int:
         """Worked out at each call, because affinity and threadpoolctl's limits can change."""

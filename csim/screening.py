@@ -41,7 +41,7 @@ def screen(
     if width < values.n_cols == len(pilot.rows) and width >= 1000:
         # With every sample a landmark, sharper transfers do well. Fewer samples keep that so.
         pilot, positions = pilot.narrowed(positions), np.arange(len(positions))
-    some = Blocks.of(values.take_rows(pilot.rows).store(work.quietly()).take(columns, axis=1))
+    some = values.take_cols(columns).take_rows(pilot.rows).kept(work.quietly())
     results = []
     with blas_threads(1), work.progress("screening", len(transfers), " transfers") as report:
         for transfer, fitted in transfers:

@@ -1,18 +1,19 @@
 """Validation of the transfer and alpha, on similarities that were computed once."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.stats import rankdata
 
-from csim.blocks import Array, Blocks
+from csim.blocks import Array, Blocks, Summary
 from csim.embedding import Embedding
 from csim.folds import Fold
 from csim.linear.pegasos import NEVER, learnable
 from csim.linear.problem import Targets
+from csim.linear.source import LocalSource
 from csim.linear.trainer import Trainer
 from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
@@ -30,6 +31,7 @@ from csim.transfer import (
 
 # Calibration needs no more held-out outputs than this.
 _KEPT_OUTPUTS = 2**22
+_ENOUGH_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -86,10 +88,20 @@ class Search:
         return len(self.transfers) * len(self._alphas(trainer)) > 1
 
     def fitted_transfers(
-        self, values: Blocks, sign: float, may_cap: bool, work: Work
+        self,
+        values: Blocks,
+        sign: float,
+        may_cap: bool,
+        work: Work,
+        summarize: Callable[[], Summary] | None = None,
     ) -> list[tuple[Any, FittedTransfer]]:
         transfers, runners_up = self.transfers, None
-        summary = values.summarize(work) if any(map(needs_summary, transfers)) else None
+        # So many rows tell a transfer's constants well enough.
+        if (step := values.n_rows // _ENOUGH_ROWS) > 1:
+            values = values.take_rows(np.arange(0, values.n_rows, step))
+        summary = None
+        if any(map(needs_summary, transfers)):
+            summary = values.summarize(work) if summarize is None else summarize()
         may_cap &= self.is_automatic
         if may_cap or any(isinstance(each, Capped) for each in transfers):
             assert summary is not None
@@ -172,7 +184,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Validator:
-    # The measure's values for all training samples and landmarks, kept in memory.
+    # The measure's values for all training samples and landmarks.
     values: Blocks
     # The training row that each landmark is; None if the landmarks are not training samples.
     landmark_rows: Array | None
@@ -239,7 +251,9 @@ class Validator:
             alphas = np.repeat(candidate.alphas, len(design.problems))
             targets = training.take_problems(problems)
             trainer = self.trainer.hurried(targets, embedding.width)
-            planes = trainer.train(features.take_rows(train), targets, alphas, work).planes
+            planes = trainer.train(
+                LocalSource(features.take_rows(train), work), targets, alphas
+            ).planes
             found = planes.scores(features.take_rows(test)).store(work)
             scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)
             offsets = np.zeros((len(problems), 1))

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array, issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks, Rows, Summary
+from csim.converting import Converting
 from csim.runtime import Work
 
 # A csr_array of floats, whose rows have ascending columns and no duplicates.
@@ -29,7 +30,9 @@ def with_entries(matrix: Sparse, values: Array) -> Sparse:
     return csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
 
 
-def blocks_of(values: Array | Sparse) -> Blocks:
+def blocks_of(values: Array | Sparse | Converting) -> Blocks:
+    if isinstance(values, Converting):
+        return values.blocks()
     return SparseBlocks.filled(values, 0.0) if issparse(values) else Blocks.of(values)
 
 
@@ -51,7 +54,11 @@ class SparseBlocks(Blocks):
 
     def less_fill(self) -> Sparse:
         entries = take_sparse_rows(self.matrix, self.rows)
-        return with_entries(entries, entries.data - self.dtype.type(self.fill))
+        return (
+            with_entries(entries, entries.data - self.dtype.type(self.fill))
+            if self.fill
+            else entries
+        )
 
     def mapped(self, stage: Callable[[Blocks], Blocks], work: Work) -> Blocks:
         """Adds a stage that treats each value on its own."""
@@ -68,13 +75,19 @@ class SparseBlocks(Blocks):
             self.produce, self.n_rows, self.n_cols, self.dtype, self.row_cost, rows=self.rows
         )
 
+    @property
+    def is_kept(self) -> bool:
+        return True
+
     def kept(self, work: Work) -> Blocks:
         return self
 
     def take_cols(self, cols: Array | None) -> Blocks:
         if cols is None:
             return self
-        return SparseBlocks.filled(self.matrix[:, cols], self.fill).take_rows(self.rows)
+        return SparseBlocks.filled(self.matrix[:, cols].sorted_indices(), self.fill).take_rows(
+            self.rows
+        )
 
     def then(
         self, stage: Callable[[_core.Producer], _core.Producer], n_cols: int, row_cost: float

@@ -1,18 +1,22 @@
 """Turns what people hold as rows of numbers into finite matrices that the core can read."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, issparse, vstack
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, has_native_layout
+from csim.converting import Converting
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import native_rows
 
+# In values.
+_LARGEST_COPY = 2**22
 OTHER_SAMPLES = (
     "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
     "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
@@ -52,18 +56,21 @@ def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> 
             )
 
 
-def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work, gaps: bool = False) -> Array:
-    """The result is X itself if that will do, so it must not be changed."""
+def read_matrix(
+    X: Any, dtype: np.dtype[Any], name: str, work: Work, gaps: bool = False, lazily: bool = False
+) -> Any:
+    """The result is X itself if that will do, so it must not be changed. With `lazily` it is a
+    `Converting` in place of a large copy."""
     values = _as_array(X, dtype, name)
     _check_table_shape(values.shape, name)
-    matrix = values
+    matrix: Any = values
     if values.dtype != dtype or not has_native_layout(values):
-        with np.errstate(over="ignore"):
-            matrix = np.array(values, dtype, order="C")
-    if not _core.all_finite(matrix, work.run(0.1 * matrix.nbytes)):
-        step = max(1, CHUNK_CELLS // matrix.shape[1])
-        for first in range(0, len(matrix), step):
-            some = matrix[first : first + step]
+        matrix = Converting(values, dtype)
+        matrix = matrix if lazily and matrix.size > _LARGEST_COPY else matrix[:]
+    step = max(1, 4 * CHUNK_CELLS // values.shape[1])
+    for first in range(0, len(matrix), step):
+        some = matrix[first : first + step]
+        if not _core.all_finite(some, work.run(0.1 * some.nbytes)):
             for row, col in np.argwhere(np.isinf(some) if gaps else ~np.isfinite(some)):
                 value = values[first + row, col]
                 raise _not_finite(value, dtype, name, first + row, column_name(X, col))
@@ -73,7 +80,7 @@ def read_matrix(X: Any, dtype: np.dtype[Any], name: str, work: Work, gaps: bool 
 def read_rows(X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Any:
     """Like `read_matrix`, but sparse input gives a csr_array with sorted rows and no duplicates."""
     if not issparse(X):
-        return read_matrix(X, dtype, name, work)
+        return read_matrix(X, dtype, name, work, lazily=True)
     _check_table_shape(X.shape, name)
     if X.dtype.kind == "c":
         raise ValueError(f"Complex data not supported, and {name} is complex.")
@@ -104,7 +111,7 @@ def dense_rows(X: Any) -> Any:
 
 def first_place(matrix: Any, is_wrong: Callable[[Array], Array]) -> tuple[int, int]:
     if not issparse(matrix):
-        row, col = np.argwhere(is_wrong(matrix))[0]
+        row, col = np.argwhere(is_wrong(np.asarray(matrix)))[0]
         return int(row), int(col)
     entry = is_wrong(matrix.data).argmax()
     return int(np.searchsorted(matrix.indptr, entry, side="right")) - 1, int(matrix.indices[entry])
@@ -124,11 +131,30 @@ def take_items(samples: Any, indices: Array) -> Any:
     """By position, from a list, an array, a sparse matrix or a DataFrame."""
     if isinstance(samples, list):
         return [samples[index] for index in indices.tolist()]
-    return samples.iloc[indices] if is_frame(samples) else samples[indices]
+    return samples.iloc[indices] if hasattr(samples, "iloc") else samples[indices]
+
+
+def join_items(parts: list[Any]) -> Any:
+    """Lists, arrays, sparse matrices or DataFrames, one after another."""
+    first = parts[0]
+    if any(map(issparse, parts)):
+        return csr_array(vstack([*map(csr_array, parts)]))
+    if hasattr(first, "iloc"):
+        return sys.modules["pandas"].concat(parts)
+    if isinstance(first, np.ndarray) and all(
+        np.shape(p[0]) == first.shape[1:] for p in parts if len(p)
+    ):
+        return np.concatenate(parts)
+    return [item for part in parts for item in part]
 
 
 def read_grids(
-    X: Any, shape: tuple[int, ...] | None, dtype: np.dtype[Any], name: str, work: Work
+    X: Any,
+    shape: tuple[int, ...] | None,
+    dtype: np.dtype[Any],
+    name: str,
+    work: Work,
+    lazily: bool = False,
 ) -> tuple[Array, tuple[int, ...]]:
     """Samples that are flat, or arrays of the shape, as flat rows; and their shape."""
     X = dense_rows(X)
@@ -145,7 +171,7 @@ def read_grids(
     found: tuple[int, ...] = tuple(np.shape(X)[1:])
     if len(found) > 1:
         X = np.asanyarray(X).reshape(len(X), math.prod(found))
-    rows = read_matrix(X, dtype, name, work)
+    rows = read_matrix(X, dtype, name, work, lazily=lazily)
     if shape is not None and found not in (shape, (math.prod(shape),)):
         raise ValueError(
             f"The samples of {name} have shape {found}; they must have shape {shape}, or be flat "

@@ -5,6 +5,16 @@ from sklearn.model_selection import train_test_split
 
 from csim import _core
 
+_NATIVE = ("similarities/", "test_nearest", "test_fuzz", "test_dboost", "test_embeddings")
+
+
+def pytest_itemcollected(item):
+    """The kernels' tests, but for those that start a process or measure memory."""
+    names = item.function.__code__.co_names
+    is_kernel = "level" in item.fixturenames or any(part in item.nodeid for part in _NATIVE)
+    if is_kernel and not {"run_python", "subprocess", "tracemalloc"} & set(names):
+        item.add_marker("native")
+
 
 @pytest.fixture(params=_core.available_levels())
 def level(request):

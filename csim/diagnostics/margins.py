@@ -110,7 +110,9 @@ def learn_pair_weights(K: Array, labels: Array, slope: float, random: np.random.
             terms = np.clip(slope * (K[:, near] - K[:, far]), -1, 1) * (signs / 2 / count)[:, None]
             # A pair says nothing about a sample that is a part of it.
             own = terms[known] * ((known[:, None] != near) & (known[:, None] != far))
-            weights = _widen(_linear(own), np.ones(count), (-1.0, 1.0))
+            # Of many classes, the others need only stay on their side.
+            judged = (signs[known] > 0) | (n_classes == 2)
+            weights = _widen(_linear(own), np.ones(count), (-1.0, 1.0), judged)
             judged = new if n_classes == 2 else new[labels[new] == label]
             found[judged] = terms[judged] @ weights
     return found
@@ -139,15 +141,17 @@ def _linear(terms: Array) -> Margins:
     return lambda weights: (terms @ weights, lambda slopes: slopes @ terms)
 
 
-def _widen(margins: Margins, start: Array, bounds: tuple[float, float]) -> Array:
+def _widen(
+    margins: Margins, start: Array, bounds: tuple[float, float], wide: Array | bool = True
+) -> Array:
     """Minimises the squared shortfall from a margin that is typical in size at the start."""
-    aim = float(np.abs(margins(start)[0]).mean())
+    aim = float(np.abs(margins(start)[0]).mean(where=wide))
     if aim < 1e-12:
         return start
 
     def loss(weights: Array) -> tuple[float, Array]:
         found, pull_back = margins(weights)
-        shortfalls = np.maximum(1 - found / aim, 0)
+        shortfalls = np.maximum(wide - found / aim, 0)
         return float(shortfalls @ shortfalls), pull_back(-2 * shortfalls / aim)
 
     return _minimize(loss, start, bounds)

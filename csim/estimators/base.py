@@ -9,8 +9,9 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array, Blocks
-from csim.estimators.contract import check_feature_names, check_n_features, require_samples
+from csim.estimators.contract import check_feature_names, check_n_features, realign, require_samples
 from csim.folds import make_folds
+from csim.limits import MOST_LANDMARKS, check_limit
 from csim.linear.problem import Targets
 from csim.measure_choice import MeasureChoice
 from csim.parameters import check_count, check_dtype, is_word, make_generator
@@ -21,6 +22,7 @@ from csim.similarities.measure import Measure, Samples
 from csim.similarities.names import as_measure
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.scales import ScaledMeasure
+from csim.storage import read_max_memory
 from csim.tables import check_same_columns, is_frame, natural_dtype
 
 _USUAL_PAIRS = 256
@@ -39,6 +41,10 @@ class MeasureModel(BaseEstimator):
             params["similarity"] = as_measure(similarity)
         super().set_params(**params)
         return self
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        realign(self)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -138,7 +144,12 @@ class MeasureModel(BaseEstimator):
 class LandmarkModel(MeasureModel):
     n_landmarks: Any
     landmarks: Any
+    max_memory: Any
     random_state: Any
+
+    @property
+    def _work(self) -> Work:
+        return Work(self.n_jobs, self.verbose, read_max_memory(self.max_memory))
 
     def _placement(
         self, samples: Samples, labels: Array | None = None, weights: Array | None = None
@@ -169,7 +180,9 @@ class PairModel(LandmarkModel):
     @property
     def _pair_count(self) -> int:
         auto = is_word(self.n_pairs, "auto")
-        return _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
+        count = _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
+        check_limit(count, MOST_LANDMARKS, "The model", "pairs")
+        return count
 
     def _drop_unused_pairs(self, used: Array) -> None:
         """Keeps the landmarks of the pairs in this mask. Other pairs repeat the first one."""

@@ -10,13 +10,14 @@ from csim.calibration import fit_sharpness
 from csim.embedding import Pairs
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import Task, Trials, TunedModel
+from csim.estimators.tuned import TunedModel
 from csim.labels import read_classes, require_y
 from csim.linear.problem import CLASSIFICATION_LOSSES, Targets, loss_name
 from csim.parameters import check_flag, is_word
 from csim.placement import Landmarks, Placement
 from csim.scoring import CALIBRATED_LOSSES, ClassJudge, ScoreClassifier, read_scoring
 from csim.selection import Choice, Design
+from csim.task import Task, Trials
 from csim.transfer import FOR_PAIRS
 
 
@@ -105,7 +106,7 @@ class LandmarkClassifier(_Classifier):
         The most epochs or iterations. Reaching it gives a `ConvergenceWarning`.
     tol : float, "auto" or None
         The share of the objective that may be left to gain. "auto" is 0.03 for Pegasos and 1e-6
-        for the exact solver.
+        for the exact solver, or 1e-4 if alpha is "auto" too.
     cv : "auto", int, splitter or list of splits
         The folds that validate the measure, the transfer and alpha.
     scoring : str, scorer or None
@@ -113,6 +114,9 @@ class LandmarkClassifier(_Classifier):
     class_weight : dict, "balanced" or None
     dtype : float32, float64 or None
         The working precision. None is float32 if X is, else float64.
+    max_memory : str, int or None
+        The most that a fit stores of similarities and features, such as "500MB" or a number of
+        bytes. Beyond it, they are computed again or kept in a temporary file.
     n_jobs : int or None
         The number of threads. None is every core that the process may use.
     random_state : int, NumPy generator or None
@@ -155,6 +159,7 @@ class LandmarkClassifier(_Classifier):
         scoring: Any = None,
         class_weight: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -229,6 +234,7 @@ class PairClassifier(_Classifier, PairModel):
         scoring: Any = None,
         class_weight: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.utils.validation import validate_data
 
 from csim.tables import check_same_columns
@@ -34,6 +35,17 @@ def all_or_nothing(model: object, forget: bool = True) -> Iterator[None]:
         attributes.clear()
         attributes.update(before)
         raise
+
+
+def realign(holder: Any) -> None:
+    """Copies the arrays in a model that the core can't read where they lie. Dask packs a pickle's
+    arrays end to end."""
+    for name, value in vars(holder).items():
+        if isinstance(value, np.ndarray) and not value.flags.aligned:
+            vars(holder)[name] = value.copy()
+        for part in value if name == "_parts" else [value]:
+            if type(part).__module__.startswith("csim."):
+                realign(part)
 
 
 def check_feature_names(model: object, X: Any, reset: bool) -> None:

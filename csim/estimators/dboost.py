@@ -1,5 +1,6 @@
 """Boosted stumps on pairs of landmarks."""
 
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, Self
 
@@ -17,7 +18,7 @@ from csim.linear.pegasos import NEVER, learnable
 from csim.linear.problem import Targets
 from csim.parameters import check_count
 from csim.placement import Landmarks, Placement
-from csim.runtime import allocate
+from csim.storage import allocate_or_map
 from csim.transfer import FittedTransfer
 
 
@@ -61,6 +62,7 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         pairs: Any = None,
         class_weight: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -69,7 +71,7 @@ class DBoostClassifier(ClassifierMixin, PairModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, landmark_mask: Any = None) -> Self:
         """Choose a pool of landmarks, and boost. Only the landmarks that get a vote are kept."""
-        with all_or_nothing(self):
+        with all_or_nothing(self), ExitStack() as files:
             require_y(y, self)
             samples = self._read_training(X)
             n_samples = self.similarity_._count(samples)
@@ -90,7 +92,11 @@ class DBoostClassifier(ClassifierMixin, PairModel):
             self._learnable = learnable(targets)
             stumps = np.zeros((len(targets.outputs), self._pair_count, 4))
             stumps[self._learnable] = self._boost(
-                placement, pool, given, targets.take_problems(np.flatnonzero(self._learnable))
+                placement,
+                pool,
+                given,
+                targets.take_problems(np.flatnonzero(self._learnable)),
+                files,
             )
             self.pairs_ = stumps[..., :2].reshape(-1, 2).astype(np.int64)
             self.thresholds_, votes = stumps[..., 2].copy(), stumps[..., 3]
@@ -119,11 +125,18 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         return Explanation.of(self, votes, np.zeros_like(self.coef_), values.in_memory(work))
 
     def _boost(
-        self, placement: Placement, pool: Landmarks, given: Array | None, targets: Targets
+        self,
+        placement: Placement,
+        pool: Landmarks,
+        given: Array | None,
+        targets: Targets,
+        files: ExitStack,
     ) -> Array:
         rounds, candidates = self._pair_count, check_count("n_candidates", self.n_candidates)
         values = placement.compare(pool)
-        similarities = allocate(values.n_cols, values.n_rows, values.dtype)
+        similarities = allocate_or_map(
+            values.n_cols, values.n_rows, values.dtype, files, self._work
+        )
         FittedTransfer("linear", self.similarity_._sign).apply(values, 1.0, self._work).store(
             self._work, out=similarities.T
         )

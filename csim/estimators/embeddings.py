@@ -1,5 +1,6 @@
 """Ψ and Φ as transformers."""
 
+from contextlib import ExitStack
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,12 +13,14 @@ from csim.estimators.base import LandmarkModel, PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.labels import guess_targets, read_labels, require_two_classes, require_y
 from csim.linear.problem import Targets
+from csim.linear.source import LocalSource
 from csim.linear.whitening import Whitening, fit_whitening
 from csim.parameters import check_flag
 from csim.placement import Landmarks, Placement
 from csim.selection import Search
 from csim.similarities.measure import Samples
 from csim.sparse_blocks import SparseBlocks
+from csim.storage import keep_values
 from csim.transfer import (
     FOR_PAIRS,
     FOR_SINGLES,
@@ -39,14 +42,14 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
 
     def fit(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Self:
         """Choose the landmarks, among the rows that `landmark_mask` names if it is given."""
-        with all_or_nothing(self):
-            self._fit(X, y, landmark_mask, reused=False)
+        with all_or_nothing(self), ExitStack() as files:
+            self._fit(X, y, landmark_mask, files, reused=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Array:
         """Like `fit` and then `transform`, but a costly measure is computed only once."""
-        with all_or_nothing(self):
-            return self._output(self._fit(X, y, landmark_mask, reused=True))
+        with all_or_nothing(self), ExitStack() as files:
+            return self._output(self._fit(X, y, landmark_mask, files, reused=True))
 
     def transform(self, X: Any) -> Array:
         """The features of each sample. A sparse `Precomputed` stays sparse if its zeros do."""
@@ -55,7 +58,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
     def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
         raise NotImplementedError
 
-    def _fit(self, X: Any, y: Any, mask: Any, reused: bool) -> Blocks:
+    def _fit(self, X: Any, y: Any, mask: Any, files: ExitStack, reused: bool) -> Blocks:
         transfer = self._family.single(self.transfer)
         whiten = check_flag("whiten", self.whiten)
         samples = self._read_training(X)
@@ -66,13 +69,14 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
         placement, landmarks, embedding = self._place(samples, y, mask)
         values = placement.compare(landmarks)
         if placement.is_costly and reused + whiten + needs_summary(transfer) > 1:
-            values = values.kept(self._work)
+            values = keep_values(values, True, files, self._work)[0]
         search = Search([transfer], None, 0)
         ((_, fitted),) = search.fitted_transfers(values, self.similarity_._sign, False, self._work)
         whitening = None
         if whiten:
             features = embedding.embed(values, fitted, self._work)
-            whitening = fit_whitening(features, None, True, placement.random, self._work)
+            source, none = LocalSource(features.in_full(), self._work), Targets.none(values.n_rows)
+            whitening = fit_whitening(source, none, True, placement.random)
         self._adopt(embedding, fitted, whitening)
         return values
 
@@ -86,7 +90,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
     def _output(self, values: Blocks) -> Array:
         features = self._embedding.embed(values, self._transfer, self._work)
         if self._whitening is not None:
-            features = self._whitening.apply(features)
+            features = self._whitening.apply(features, self._work)
         if isinstance(features, SparseBlocks) and features.fill == 0:
             sparse: Array = features.less_fill().copy()
             return sparse
@@ -98,7 +102,7 @@ class LandmarkEmbedding(_Transformer):
 
     Parameters
     ----------
-    similarity, n_landmarks, landmarks, dtype, n_jobs, random_state, verbose
+    similarity, n_landmarks, landmarks, dtype, max_memory, n_jobs, random_state, verbose
         As in `LandmarkClassifier`. Labels serve only `feature_scale="learn"`.
     transfer : "identity", "log", Exponential or callable
     whiten : bool
@@ -122,6 +126,7 @@ class LandmarkEmbedding(_Transformer):
         transfer: Any = "identity",
         whiten: bool = False,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,
@@ -154,8 +159,8 @@ class PairEmbedding(_Transformer, PairModel):
 
     Parameters
     ----------
-    similarity, n_pairs, n_landmarks, landmarks, pairs, dtype, n_jobs, random_state, verbose
-        As in `PairClassifier`.
+    similarity, n_pairs, n_landmarks, landmarks, pairs, dtype, max_memory, n_jobs
+        As in `PairClassifier`, as are `random_state` and `verbose`.
     transfer : "identity", "sign", Ramp or callable
     whiten : bool
         As in `LandmarkEmbedding`.
@@ -179,6 +184,7 @@ class PairEmbedding(_Transformer, PairModel):
         transfer: Any = "identity",
         whiten: bool = False,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

@@ -8,7 +8,7 @@ from sklearn.utils.metaestimators import available_if
 
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import Task, TunedModel
+from csim.estimators.tuned import TunedModel
 from csim.labels import (
     read_column,
     read_sample_weight,
@@ -27,6 +27,7 @@ from csim.ordinal import (
 )
 from csim.parameters import check_choice
 from csim.scoring import RankJudge, has_probabilities, read_scoring
+from csim.task import Task
 
 
 class LandmarkOrdinalRegressor(TunedModel):
@@ -85,6 +86,7 @@ class LandmarkOrdinalRegressor(TunedModel):
         scoring: Any = None,
         class_weight: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

@@ -35,7 +35,7 @@ from csim.linear.problem import (
     Objective,
     Targets,
 )
-from csim.linear.source import MemorySource
+from csim.linear.source import LocalSource
 from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
 from csim.runtime import Work
 from csim.scoring import ScoreClassifier
@@ -66,7 +66,10 @@ class _PegasosModel(BaseEstimator):
     def explain(self, X: Any, *, centered: bool = False) -> Explanation:
         """Split each score into what every feature adds to it, as `LandmarkClassifier` does."""
         check_is_fitted(self)
-        features, count = dense_rows(self._read(X, first=False)), np.size(self.intercept_)
+        features, count = (
+            np.asarray(dense_rows(self._read(X, first=False))),
+            np.size(self.intercept_),
+        )
         centres = np.tile(self._solver.centre * centered, (count, 1))
         return Explanation.of(self, [features] * count, centres, features)
 
@@ -109,7 +112,7 @@ class _PegasosModel(BaseEstimator):
         stopping = Stopping.checked(self.max_iter, self.tol)
         random = make_generator(self.random_state)
         self._solver, converged = solve(
-            MemorySource(features), targets, objective, alphas, stopping, random, self._work
+            LocalSource.of(features, self._work), targets, objective, alphas, stopping, random
         )
         self._seed = int(random.integers(2**63))
         self.n_iter_ = self._solver.epochs
@@ -124,9 +127,9 @@ class _PegasosModel(BaseEstimator):
         else:
             solver = Pegasos(len(alphas), features.shape[1])
             random = make_generator(self.random_state)
-        source, problems = MemorySource(features), np.arange(len(alphas))
-        solver.observe(source, targets, objective, self._work)
-        solver.train(source, targets, objective, alphas, problems, 1, random, self._work)
+        source, problems = LocalSource.of(features, self._work), np.arange(len(alphas))
+        solver.observe(source, targets, objective)
+        solver.train(source, targets, objective, alphas, problems, 1, random)
         self._solver, self._seed = solver, int(random.integers(2**63))
         self.n_iter_ = solver.epochs
         return solver.hyperplanes()

@@ -8,12 +8,13 @@ from sklearn.utils import Tags
 
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import Task, TunedModel
+from csim.estimators.tuned import TunedModel
 from csim.labels import check_length, read_sample_weight, require_y
 from csim.linear.problem import Targets
 from csim.parameters import is_word
 from csim.ranking import ndcg, normalized_gains, read_grades, read_queries
 from csim.scoring import QueryJudge, read_scoring
+from csim.task import Task
 
 
 class LandmarkRanker(TunedModel):
@@ -67,6 +68,7 @@ class LandmarkRanker(TunedModel):
         cv: Any = "auto",
         scoring: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

@@ -8,11 +8,12 @@ from sklearn.utils import Tags
 
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import Task, TunedModel
+from csim.estimators.tuned import TunedModel
 from csim.labels import read_sample_weight, read_values, require_y
 from csim.linear.problem import REGRESSION_LOSSES, Targets
 from csim.parameters import check_not_negative, is_word
 from csim.scoring import ValueJudge, read_scoring
+from csim.task import Task
 
 
 class LandmarkRegressor(RegressorMixin, TunedModel):
@@ -62,6 +63,7 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
         cv: Any = "auto",
         scoring: Any = None,
         dtype: Any = None,
+        max_memory: Any = "2GB",
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: bool = False,

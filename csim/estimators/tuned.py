@@ -1,52 +1,42 @@
 """The steps of every linear model on landmarks: compare, validate the open choices, and train."""
 
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
-from csim.blocks import Array, Blocks
+from csim.blocks import Array, Blocks, Summary
 from csim.embedding import Embedding, Singles
 from csim.estimators.base import LandmarkModel
 from csim.estimators.embeddings import LandmarkEmbedding
 from csim.explanation import Explanation
-from csim.folds import Fold, check_cv_parameter, make_folds
+from csim.folds import check_cv_parameter
 from csim.landmarks import wanted_count
 from csim.linear.pegasos import Stopping
 from csim.linear.problem import Hyperplanes, Objective, Targets
+from csim.linear.source import BlockSource, LocalSource
 from csim.linear.trainer import Trainer
 from csim.measure_choice import MeasureChoice
 from csim.parameters import check_choice, check_count, check_flag, is_word
-from csim.pilot import Pilot
 from csim.placement import Landmarks, Placement
-from csim.scoring import Judge
+from csim.runtime import Work
 from csim.screening import screen
 from csim.selection import Candidates, Choice, Design, Search, Validator
-from csim.similarities.measure import Samples
+from csim.similarities.measure import Measure, Samples
+from csim.sparse_blocks import SparseBlocks
+from csim.storage import keep_values
+from csim.task import Task, Trials
 from csim.transfer import FOR_SINGLES, Family, FittedTransfer
 
 _TOLERANCES = {"pegasos": 0.03, "exact": 1e-6}
+# An alpha that was picked from a coarse grid deserves no finer optimum.
+_SEARCHED_TOLERANCE = 1e-4
 _ROWS_PER_WEIGHT = 10
+_CALIBRATING_ROWS = 4000
 _FINALISTS = 3
-
-
-@dataclass(frozen=True)
-class Task:
-    """What an estimator makes of y."""
-
-    targets: Targets
-    judge: Judge
-    # Each row's class or level, if every one is to have a landmark and a share of each fold.
-    strata: Array | None = None
-    groups: Any = None
-    # Rows that a fold must keep together.
-    queries: Array | None = None
-    # The width of the loss's flat or round part.
-    epsilon: float = 0.0
-    is_robust: bool = False
-    # Whether the estimator has a use for `Done.outputs` even if there is nothing to validate.
-    needs_outputs: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,40 +49,6 @@ class Done:
     outputs: Array
 
 
-@dataclass
-class Trials:
-    """The folds and the pilot of one fit, which are made only if a choice needs them."""
-
-    X: Any
-    task: Task
-    cv: Any
-    usable: Array
-    seed: int
-
-    @cached_property
-    def folds(self) -> list[Fold]:
-        return self._folds(self.cv)
-
-    @cached_property
-    def automatic_folds(self) -> list[Fold]:
-        return self._folds("auto")
-
-    @cached_property
-    def pilot(self) -> Pilot:
-        task, random = self.task, np.random.default_rng([self.seed, 2])
-        targets = task.targets
-        if task.is_robust:  # Least squares would follow the outliers that the loss ignores.
-            low, high = np.quantile(targets.values, [0.1, 0.9], axis=0)
-            reach = np.where(high > low, (high - low) / 2, np.inf)
-            targets = replace(targets, values=np.clip(targets.values, low - reach, high + reach))
-        return Pilot.drawn(targets, task.queries, self.folds, task.judge, random)
-
-    def _folds(self, cv: Any) -> list[Fold]:
-        task, random = self.task, np.random.default_rng([self.seed, 1])
-        strata = task.strata if task.targets.classes or is_word(cv, "auto") else None
-        return make_folds(cv, self.X, strata, task.groups, self.usable, random, task.queries)
-
-
 @dataclass(frozen=True)
 class Part:
     """The features of some of the problems."""
@@ -101,6 +57,18 @@ class Part:
     transfer: FittedTransfer
     problems: Array
     centre: Array
+
+
+class Elsewhere(Protocol):
+    """All the training samples, when those given to `fit` are only a sample of them."""
+
+    def refit(self, measure: Measure, dtype: np.dtype[Any]) -> Measure:
+        """With the constants that all samples give it."""
+
+    def compare(
+        self, model: "TunedModel", task: Task
+    ) -> tuple[BlockSource, Targets, Callable[[], Summary]]:
+        """Their values against the landmarks, their targets, and a way to those values' summary."""
 
 
 class TunedModel(LandmarkModel):
@@ -124,6 +92,7 @@ class TunedModel(LandmarkModel):
     coef_: Array
     intercept_: Any
     _parts: list[Part]
+    _elsewhere: Elsewhere | None = None
 
     @property
     def _loss(self) -> Any:
@@ -148,61 +117,80 @@ class TunedModel(LandmarkModel):
         trials = Trials(X, task, self.cv, placement.usable, trainer.seed)
         if is_word(self.similarity, "auto") or self.similarity_._needs_labels:
             self._choose_measure(samples, trials.pilot)
-            placement = replace(placement, measure=self.similarity_)
+        elif self._elsewhere is not None:
+            self.similarity_ = self._elsewhere.refit(self.similarity_, self._dtype)
+        placement = replace(placement, measure=self.similarity_)
         landmarks, designs = self._place(placement, trials, mask)
-        folds = trials.folds if search.is_open(trainer) else []
-        values = placement.compare(landmarks)
-        if folds or placement.is_costly or len(designs) > 1 or task.needs_outputs:
-            values = values.kept(self._work)
-        usable = None if placement.usable.all() else np.flatnonzero(placement.usable)
-        training, targets = values.take_rows(usable), task.targets.take_rows(usable)
-        rows = placement.training_rows(landmarks)
+        with ExitStack() as files:
+            values, work = placement.compare(landmarks), self._work
+            if search.is_open(trainer) or placement.is_costly or len(designs) > 1:
+                values, work = keep_values(values, placement.is_costly, files, work)
+            rows = placement.training_rows(landmarks)
+            validator = Validator(values, rows, designs, task.targets, trainer, task.judge)
+            choices, done = self._choose_and_train(search, validator, trials, work)
+        if trainer.objective.penalty == "l1" or (trainer.budget or np.inf) < self.coef_.shape[1]:
+            self._drop_unused_landmarks()
+        self._publish(choices)
+        return done
 
-        may_cap = rows is not None and self.similarity_._may_have_heavy_diagonal
-        transfers = search.fitted_transfers(training, self.similarity_._sign, may_cap, self._work)
-        self.screening_ = None
-        if search.is_automatic and folds and trials.pilot.folds and not placement.is_sparse:
-            # The pilot has chosen an automatic measure to suit its own favourite.
-            finalists = 1 if is_word(self.similarity, "auto") else _FINALISTS
-            width = 1024 if finalists > 1 and 2 * values.n_cols >= values.n_rows else 256
-            screened = screen(transfers, values, rows, width, trials.pilot, self._work)
-            self.screening_ = [(each.transfer, each.outcome.loss) for each in screened]
-            transfers = [(each.transfer, each.fitted) for each in screened[:finalists]]
-        candidates = search.candidates(
-            transfers, training, designs[0], targets, trainer, self._work
+    def _choose_and_train(
+        self, search: Search, validator: Validator, trials: Trials, work: Work
+    ) -> tuple[list[Choice], Done]:
+        task, designs, values = trials.task, validator.designs, validator.values
+        usable = np.flatnonzero(trials.usable)
+        rows = None if len(usable) == values.n_rows else usable
+        training, targets = values.take_rows(rows), task.targets.take_rows(rows)
+        everything: tuple[BlockSource, Targets] = LocalSource(training, work), targets
+        summarize = None
+        if self._elsewhere is not None:
+            source, all_targets, summarize = self._elsewhere.compare(self, task)
+            everything = source, all_targets
+        may_cap = validator.landmark_rows is not None and self.similarity_._may_have_heavy_diagonal
+        transfers = search.fitted_transfers(
+            training, self.similarity_._sign, may_cap, work, summarize
         )
-
-        validator = Validator(values, rows, designs, task.targets, trainer, task.judge)
-        validation = validator.validate(candidates, folds, self._work)
+        folds = trials.folds if search.is_open(validator.trainer) else []
+        self.screening_: list[tuple[Any, float]] | None = None
+        if search.is_automatic and trials.pilot.folds and not isinstance(values, SparseBlocks):
+            transfers = self._screen(transfers, validator, trials, work)
+        candidates = search.candidates(
+            transfers, training, designs[0], targets, validator.trainer, work
+        )
+        validation = validator.validate(candidates, folds, work)
         self.cv_results_ = None if validation is None else validation.report(self._by_score)
         choices, best = [search.fallback(candidates)] * len(designs), [0] * len(designs)
         if validation is not None:
             each = range(len(designs)) if self._per_class else [None] * len(designs)
             best = [validation.best(self._by_score, problem) for problem in each]
             choices = [validation.choices[number] for number in best]
-        elif (
-            task.needs_outputs
-            and targets.values.size < _ROWS_PER_WEIGHT * designs[0].embedding.width
-        ):
+        elif task.needs_outputs and len(usable) < _ROWS_PER_WEIGHT * designs[0].embedding.width:
             only = Candidates(choices[0].transfer, choices[0].fitted, np.array([choices[0].alpha]))
             plain = replace(validator, judge=replace(task.judge, scorer=None))
-            validation = plain.validate([only], trials.automatic_folds[:2], self._work)
+            validation = plain.validate([only], trials.automatic_folds[:2], work)
 
-        planes = self._train(training, targets, designs, choices, trainer)
-        done = Done(planes, np.empty(0, np.int64), np.empty((0, len(self.coef_))))
+        planes = self._train(*everything, designs, choices, validator.trainer)
         if validation is not None:
             parts = zip(best, designs, strict=True)
             outputs = np.hstack([validation.outputs[n][:, each.problems] for n, each in parts])
-            done = Done(planes, validation.rows, outputs)
-        elif task.needs_outputs:
-            # With so many rows for each weight, the model fits them hardly better than new ones.
-            some = np.flatnonzero(placement.usable)
-            some = np.sort(placement.random.choice(some, min(len(some), 4000), replace=False))
-            done = Done(planes, some, self._scores_of(values.take_rows(some), 0.0))
-        if trainer.objective.penalty == "l1" or (trainer.budget or np.inf) < self.coef_.shape[1]:
-            self._drop_unused_landmarks()
-        self._publish(choices)
-        return done
+            return choices, Done(planes, validation.rows, outputs)
+        # With so many rows for each weight, the model fits them hardly better than new ones.
+        count = min(len(usable), _CALIBRATING_ROWS * task.needs_outputs)
+        some = np.sort(np.random.default_rng(trials.seed).choice(usable, count, replace=False))
+        return choices, Done(planes, some, self._scores_of(values.take_rows(some), 0.0))
+
+    def _screen(
+        self,
+        transfers: list[tuple[Any, FittedTransfer]],
+        validator: Validator,
+        trials: Trials,
+        work: Work,
+    ) -> list[tuple[Any, FittedTransfer]]:
+        # The pilot has chosen an automatic measure to suit its own favourite.
+        finalists, values = 1 if is_word(self.similarity, "auto") else _FINALISTS, validator.values
+        width = 1024 if finalists > 1 and 2 * values.n_cols >= values.n_rows else 256
+        screened = screen(transfers, values, validator.landmark_rows, width, trials.pilot, work)
+        self.screening_ = [(each.transfer, each.outcome.loss) for each in screened]
+        return [(each.transfer, each.fitted) for each in screened[:finalists]]
 
     def explain(self, X: Any, *, centered: bool = False) -> Explanation:
         """Split each score into what every landmark, or pair of landmarks, adds to it.
@@ -237,7 +225,7 @@ class TunedModel(LandmarkModel):
         return values.side_by_side(branches, self._work).store(self._work, "predicting")
 
     def _place(
-        self, placement: Placement, trials: "Trials", mask: Any
+        self, placement: Placement, trials: Trials, mask: Any
     ) -> tuple[Landmarks, list[Design]]:
         def gain() -> float:
             choice = MeasureChoice(placement.samples, self._dtype, trials.pilot, self._work)
@@ -280,21 +268,23 @@ class TunedModel(LandmarkModel):
             None if is_word(self.whiten, "auto") else check_flag("whiten", self.whiten, "'auto'")
         )
         solver = _choose_solver(self.solver, objective, task.targets, whiten)
+        solver = solver if self._elsewhere is None else "exact"
         if objective.penalty == "l1" and whiten:
             raise ValueError("penalty='l1' picks landmarks, which whiten=True would mix.")
         if whiten is None:
             whiten = objective.penalty == "l2" and (solver == "pegasos" or task.targets.classes)
             # Whitening would fill in a sparse matrix.
             whiten &= not (placement.is_sparse and self._family is FOR_SINGLES)
+        tol = _TOLERANCES[solver] if is_word(self.tol, "auto") else self.tol
+        if is_word(self.tol, "auto") and search.alphas is None:
+            tol = max(_TOLERANCES[solver], _SEARCHED_TOLERANCE)
         budget = getattr(self, "n_nonzero", None)
         ridge = None
         if search.alphas is not None and len(search.alphas) == 1 and objective.penalty == "l2":
             ridge = None if whiten else float(search.alphas[0])
         return Trainer(
             objective,
-            Stopping.checked(
-                self.max_iter, _TOLERANCES[solver] if is_word(self.tol, "auto") else self.tol
-            ),
+            Stopping.checked(self.max_iter, tol),
             solver,
             whiten,
             budget=None if budget is None else check_count("n_nonzero", budget, "None"),
@@ -304,20 +294,18 @@ class TunedModel(LandmarkModel):
 
     def _train(
         self,
-        values: Blocks,
+        values: BlockSource,
         targets: Targets,
-        designs: list[Design],
+        designs: Sequence[Design],
         choices: list[Choice],
         trainer: Trainer,
     ) -> Hyperplanes:
         trainings = []
         self._parts = []
         for design, choice in zip(designs, choices, strict=True):
-            features = design.embedding.embed(values, choice.fitted, self._work)
+            features = values.then(partial(_embed, design.embedding, choice.fitted))
             alphas = np.full(len(design.problems), choice.alpha)
-            done = trainer.train(
-                features, targets.take_problems(design.problems), alphas, self._work
-            )
+            done = trainer.train(features, targets.take_problems(design.problems), alphas)
             trainings.append(done)
             self._parts.append(
                 Part(design.embedding, choice.fitted, design.problems, done.planes.centre)
@@ -326,8 +314,12 @@ class TunedModel(LandmarkModel):
         self.intercept_ = np.concatenate([done.planes.intercept for done in trainings])
         self.n_iter_ = max(done.iterations for done in trainings)
         if not all(done.converged for done in trainings):
-            trainer.stopping.warn(depth=3)
+            trainer.stopping.warn(depth=4)
         return trainings[0].planes
+
+
+def _embed(embedding: Embedding, transfer: FittedTransfer, values: Blocks, work: Work) -> Blocks:
+    return embedding.embed(values, transfer, work)
 
 
 def _choose_solver(asked: Any, objective: Objective, targets: Targets, whiten: bool | None) -> str:

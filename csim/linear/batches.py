@@ -7,7 +7,7 @@ import numpy as np
 from csim.blocks import Array
 from csim.linear.pegasos import Stopping
 from csim.linear.risk import Risk, Solution
-from csim.linear.source import MemorySource
+from csim.linear.source import LocalSource
 from csim.linear.whitening import Spectrum
 
 _BATCH_ROWS = 256
@@ -18,6 +18,8 @@ def solve_in_batches(
     risk: Risk, spectrum: Spectrum, alphas: Array, stopping: Stopping, random: np.random.Generator
 ) -> Solution:
     """The average and the stopping rule are those of the native solver."""
+    source = risk.source
+    assert isinstance(source, LocalSource)
     size, every = risk.n_cols, np.arange(len(alphas))
     points = risk.start()
     mean, steps, objectives = points.copy(), 0, []
@@ -35,12 +37,14 @@ def solve_in_batches(
     for epoch in range(1, stopping.max_iter + 1):
         # As the loss falls, fewer samples bend it, and the steps can grow.
         bend = np.clip(3 * loss / np.maximum(first_loss, 1e-300), 0.03, 1)[:, None] * inertia
-        for block, features in risk.source.walk():
+        for block, features in source.walk(risk.targets.queries):
             targets = risk.targets.take_rows(block)
             batches = _batches(targets.queries, features.shape[0], random)
             for rows in batches:
                 batch = replace(
-                    risk, source=MemorySource(features[rows]), targets=targets.take_rows(rows)
+                    risk,
+                    source=LocalSource.of(features[rows], source.work),
+                    targets=targets.take_rows(rows),
                 )
                 share = len(batches) * batch.targets.total_weight / targets.total_weight
                 steps += 1

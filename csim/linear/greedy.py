@@ -5,15 +5,17 @@ explain, and then refits all of them. A ridge keeps nearly dependent columns fro
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from csim.blocks import Array
 from csim.linear import lbfgs
+from csim.linear.problem import Targets
 from csim.linear.risk import Risk, sum_rows
-from csim.linear.source import MemorySource, take_columns
+from csim.linear.source import take_columns
 from csim.linear.whitening import Spectrum
-from csim.tables import dense_rows
+from csim.runtime import Work
 
 _REFIT_STEPS = 30
 _REFIT_TOLERANCE = 1e-4
@@ -60,9 +62,9 @@ def select_columns(risk: Risk, variances: Array, budget: int, ridge: float) -> A
     points = risk.start()
     gradient = risk.evaluate(points, every).gradient[:, : risk.n_cols]
     selection = _Selection([], gradient, np.zeros((budget, risk.n_cols)), variances + ridge, ridge)
-    is_large = len(risk.targets.values) * risk.n_cols > _CACHED_VALUES
+    is_large = risk.source.n_rows * risk.n_cols > _CACHED_VALUES
     known: dict[int, Array] = {}
-    with risk.work.progress("selecting", budget, " landmarks") as report:
+    with risk.source.work.progress("selecting", budget, " landmarks") as report:
         for step in range(budget):
             gains = selection.gains()
             best = max(known, key=gains.__getitem__, default=None)
@@ -89,8 +91,7 @@ def _likely_picks(risk: Risk, selection: _Selection, best: int) -> list[int]:
     A pass over many rows waits on memory, so it can bring all their covariances for the price of
     one or two.
     """
-    features = next(risk.source.walk())[1]
-    rows = dense_rows(features[:: max(1, features.shape[0] // _SKETCH_ROWS)])
+    rows = risk.source.some_rows(_SKETCH_ROWS)
     gains = selection.gains()
     hopefuls = np.r_[best, np.argsort(-gains)[: min(_HOPEFULS, len(gains) - len(selection.chosen))]]
     hopefuls = hopefuls[np.r_[True, hopefuls[1:] != best]]
@@ -116,20 +117,21 @@ def _likely_picks(risk: Risk, selection: _Selection, best: int) -> list[int]:
 
 
 def _covariances(risk: Risk, columns: list[int]) -> Array:
-    sums = np.zeros((len(columns), risk.n_cols))
-    for rows, features in risk.source.walk():
-        weights = risk.targets.take_rows(rows).weights
-        shares = 1 / risk.targets.total_weight * (1 if weights is None else weights[:, None])
-        factors = (take_columns(features, columns) - risk.centre[columns]) * shares
-        sums += sum_rows(
-            features, risk.centre, np.ascontiguousarray(factors, features.dtype), risk.work
-        )
-    return sums
+    term = partial(_sum_covariances, columns, risk.centre, risk.targets.total_weight)
+    return risk.source.add_up(term, risk.targets)
+
+
+def _sum_covariances(
+    columns: list[int], centre: Array, total: float, features: Array, targets: Targets, work: Work
+) -> Array:
+    shares = (1 if targets.weights is None else targets.weights[:, None]) / total
+    factors = (take_columns(features, columns) - centre[columns]) * shares
+    return sum_rows(features, centre, np.ascontiguousarray(factors, features.dtype), work)
 
 
 def _refit(risk: Risk, chosen: list[int], factor: Array, points: Array, ridge: float) -> Array:
-    features = np.vstack([take_columns(block, chosen) for _rows, block in risk.source.walk()])
-    narrow = replace(risk, source=MemorySource(features), centre=risk.centre[chosen])
+    source = risk.source.take_cols(np.array(chosen, np.int64)).held()
+    narrow = replace(risk, source=source, centre=risk.centre[chosen])
     places = np.r_[chosen, np.arange(risk.n_cols, points.shape[1])].astype(np.int64)
     variances, axes = np.linalg.eigh(np.triu(factor).T @ np.triu(factor))
     spectrum = Spectrum(np.maximum(variances, ridge), axes)

@@ -9,10 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 
 from csim import _core
 from csim.blocks import Array
+from csim.linear.moments import feature_moments
 from csim.linear.problem import Hyperplanes, Objective, Targets
-from csim.linear.source import BlockSource, feature_moments
+from csim.linear.source import LocalSource
 from csim.parameters import check_count, check_not_negative
-from csim.runtime import Work
 from csim.sparse_blocks import blocks_of, native_rows
 
 # The columns of `scalars`, as in solvers/pegasos.hpp.
@@ -21,6 +21,7 @@ _ALPHA, _TARGET_SCALE, _SLOPE_ENERGY, _INTERCEPT, _MEAN_INTERCEPT = range(5)
 _FEWEST_STEPS = 4000
 _MANY_EPOCHS = 128
 _ENOUGH_ROWS = 8192
+_ROWS_FOR_THE_OBJECTIVE = 100_000
 # The score of a class that has no weight: it is never predicted.
 NEVER = -1e30
 
@@ -60,15 +61,14 @@ class Pegasos:
         self.centre = np.zeros(n_cols)
         self.mean_square_length = 0.0
 
-    def observe(
-        self, source: BlockSource, targets: Targets, objective: Objective, work: Work
-    ) -> None:
+    def observe(self, source: LocalSource, targets: Targets, objective: Objective) -> None:
         """Takes in the position and scale of new rows, which set the step sizes."""
         total = targets.total_weight
         # They set the pace and not the optimum, so some of the rows will do.
         stride = max(1, len(targets.values) // _ENOUGH_ROWS) if targets.weights is None else 1
         centred = objective.fit_intercept and not source.is_sparse
-        centre, variances = feature_moments(source, targets, centred, work, stride)
+        some = _overview(source, targets, _ENOUGH_ROWS)
+        centre, variances = feature_moments(*some, centred, 1 if source.is_streamed else stride)
         spread = float(variances.sum())
         share = total / (self.weight_seen + total)
         move = centre - self.centre
@@ -104,14 +104,13 @@ class Pegasos:
 
     def train(
         self,
-        source: BlockSource,
+        source: LocalSource,
         targets: Targets,
         objective: Objective,
         alphas: Array,
         problems: Array,
         epochs: int,
         random: np.random.Generator,
-        work: Work,
     ) -> None:
         """Runs some epochs on the numbered problems."""
         self.scalars[:, _ALPHA] = alphas
@@ -125,7 +124,7 @@ class Pegasos:
         centre = self.centre.astype(source.dtype)
         state = self.weights[problems], self.mean_weights[problems], self.scalars[problems]
         for rows, features, order in source.walk_shuffled(epochs, random):
-            run = work.run(len(order) * len(problems) * (10 + 0.05 * source.n_cols))
+            run = source.work.run(len(order) * len(problems) * (10 + 0.05 * source.n_cols))
             native = chosen.take_rows(rows).native()
             at = (*state, self.steps)
             if source.is_sparse:
@@ -144,11 +143,10 @@ class Pegasos:
 
     def objectives(
         self,
-        source: BlockSource,
+        source: LocalSource,
         targets: Targets,
         objective: Objective,
         problems: Array,
-        work: Work,
     ) -> Array:
         """At the averaged weights. For the perceptron, the weighted share of mistakes."""
         coef, scalars = self.mean_weights[problems], self.scalars[problems]
@@ -158,7 +156,6 @@ class Pegasos:
             objective,
             coef,
             scalars[:, _MEAN_INTERCEPT],
-            work,
         )
         if objective.loss == "perceptron":
             return losses
@@ -167,16 +164,15 @@ class Pegasos:
 
     def keep_separating_iterates(
         self,
-        source: BlockSource,
+        source: LocalSource,
         targets: Targets,
         objective: Objective,
         problems: Array,
-        work: Work,
     ) -> None:
         """A perceptron's last iterate separates the data long before its average does."""
         coef, intercept = self.weights[problems], self.scalars[problems, _INTERCEPT]
         mistakes = self._mean_losses(
-            source, targets.take_problems(problems), objective, coef, intercept, work
+            source, targets.take_problems(problems), objective, coef, intercept
         )
         done = problems[mistakes == 0]
         self.mean_weights[done] = self.weights[done]
@@ -184,29 +180,27 @@ class Pegasos:
 
     def _mean_losses(
         self,
-        source: BlockSource,
+        source: LocalSource,
         targets: Targets,
         objective: Objective,
         coef: Array,
         intercept: Array,
-        work: Work,
     ) -> Array:
         sums = np.zeros(len(coef))
         for rows, features in source.walk():
             block = targets.take_rows(rows)
             scores = blocks_of(features).project(coef, self.centre, intercept)
-            sums += block.sum_losses(scores, objective.native_loss, work)
+            sums += block.sum_losses(scores, objective.native_loss, source.work)
         return sums / targets.total_weight
 
 
 def solve(
-    source: BlockSource,
+    source: LocalSource,
     targets: Targets,
     objective: Objective,
     alphas: Array,
     stopping: Stopping,
     random: np.random.Generator,
-    work: Work,
 ) -> tuple[Pegasos, bool]:
     """Trains each problem until it has converged, and says whether all did.
 
@@ -214,26 +208,34 @@ def solve(
     estimates what is left. That is measured after 1, 2, 3, 4, 6, 8, 12, ... epochs.
     """
     solver = Pegasos(len(alphas), source.n_cols)
-    solver.observe(source, targets, objective, work)
+    solver.observe(source, targets, objective)
     active = np.flatnonzero(learnable(targets))
     history: dict[int, Array] = {}
-    with work.progress("training", stopping.max_iter, " epochs") as report:
+    overview = _overview(source, targets, _ROWS_FOR_THE_OBJECTIVE)
+    with source.work.progress("training", stopping.max_iter, " epochs") as report:
         while len(active) and solver.epochs < stopping.max_iter:
             epochs = min(stopping.max_iter, _next_checkpoint(solver.epochs))
-            solver.train(
-                source, targets, objective, alphas, active, epochs - solver.epochs, random, work
-            )
+            solver.train(source, targets, objective, alphas, active, epochs - solver.epochs, random)
             report(epochs)
             is_perceptron = objective.loss == "perceptron"
             if is_perceptron and (stopping.tol is not None or epochs == stopping.max_iter):
-                solver.keep_separating_iterates(source, targets, objective, active, work)
+                solver.keep_separating_iterates(source, targets, objective, active)
             if stopping.tol is None:
                 continue
             history[epochs] = np.zeros(len(alphas))
-            history[epochs][active] = solver.objectives(source, targets, objective, active, work)
+            history[epochs][active] = solver.objectives(*overview, objective, active)
             settled = _settled(history, solver, objective, stopping.tol)
             active = active[~settled[active]]
     return solver, stopping.tol is None or len(active) == 0
+
+
+def _overview(source: LocalSource, targets: Targets, count: int) -> tuple[LocalSource, Targets]:
+    """Some of the rows, if a look at all would mean computing them again."""
+    return (
+        source.thinned(count, targets, np.random.default_rng(0))
+        if source.is_streamed
+        else (source, targets)
+    )
 
 
 def learnable(targets: Targets) -> Array:

@@ -107,6 +107,10 @@ class Targets:
         return offset
 
     @staticmethod
+    def none(n_rows: int) -> "Targets":
+        return Targets(np.empty((n_rows, 0)), False, None, np.empty(0, np.int64))
+
+    @staticmethod
     def of_values(values: Array, weights: Array | None, offset: Array) -> "Targets":
         columns = np.ascontiguousarray(values.reshape(len(values), -1) - offset)
         return Targets(columns, False, weights, np.arange(len(offset), dtype=np.int64))

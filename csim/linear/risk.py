@@ -1,6 +1,7 @@
 """The mean loss on a block source, with its derivatives: what the gradient solvers minimise."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -39,7 +40,6 @@ class Risk:
     objective: Objective
     # In the source's precision.
     centre: Array
-    work: Work
     # How wide the rounding of a loss's corners is.
     smoothing: float = 1.0
 
@@ -69,46 +69,22 @@ class Risk:
         return points
 
     def evaluate(self, points: Array, problems: Array) -> Evaluation:
-        sums = np.zeros((len(points), 2 + len(self._fixed)))
-        gradient = np.zeros((len(points), self.n_cols))
-        for rows, features in self.source.walk():
-            scores = blocks_of(features).project(points[:, : self.n_cols], self.centre)
-            if not points[:, : self.n_cols].any():
-                scores = Blocks.of(np.zeros((features.shape[0], len(points)), features.dtype))
-            targets = self.targets.take_rows(rows).take_problems(problems)
-            found = targets.differentiate(
-                scores, self._offsets(points), self.objective, self.smoothing, self.work
-            )
-            sums += found.sums
-            gradient += sum_rows(features, self.centre, found.slopes, self.work)
-        total = self.targets.total_weight
-        whole = np.hstack([gradient, sums[:, 2:] @ self._basis.T])
-        if not (np.isfinite(whole).all() and np.isfinite(sums).all()):
+        term = partial(_sum_slopes, self._at(points))
+        sums = self.source.add_up(term, self.targets.take_problems(problems))
+        if not np.isfinite(sums).all():
             raise ValueError(
                 f"The solver overflowed {self.source.dtype}. Rescale the features or y."
             )
-        return Evaluation(sums[:, 0] / total, sums[:, 1] / total, whole / total)
+        smooth, exact, gradient, free = np.split(
+            sums / self.targets.total_weight, [1, 2, 2 + self.n_cols], axis=1
+        )
+        return Evaluation(smooth[:, 0], exact[:, 0], np.hstack([gradient, free @ self._basis.T]))
 
     def hessian(self, point: Array, problem: int, columns: Array) -> Array:
         """Over some columns, which hold all nonzero weights, and then the free values."""
-        size = len(columns)
-        hessian = np.zeros((size + len(self._basis),) * 2)
-        for rows, features in self.source.walk():
-            some = take_columns(features, columns).astype(np.float64) - self.centre[columns]
-            scores = Blocks.of((some @ point[columns])[:, None])
-            targets = self.targets.take_rows(rows).take_problems(np.array([problem]))
-            offsets = self._offsets(point[None])
-            bends = targets.differentiate(
-                scores, offsets, self.objective, self.smoothing, self.work, curved=True
-            ).curvatures
-            assert bends is not None
-            hessian[size:, :size] += self._basis @ (bends.T @ some)
-            hessian[size:, size:] += self._basis * bends.sum(axis=0) @ self._basis.T
-            bent = np.flatnonzero(each := bends.sum(axis=1))
-            some = some[bent] * np.sqrt(each[bent, None])
-            hessian[:size, :size] += some.T @ some
-        hessian[:size, size:] = hessian[size:, :size].T
-        return hessian / self.targets.total_weight
+        term = partial(_sum_curvatures, self._at(point[None]), columns, self._basis)
+        sums = self.source.add_up(term, self.targets.take_problems(np.array([problem])))
+        return sums / self.targets.total_weight
 
     def hyperplanes(self, points: Array) -> Hyperplanes:
         coef, offsets = points[:, : self.n_cols], self._offsets(points)
@@ -123,9 +99,48 @@ class Risk:
         centre = self.centre.astype(np.float64)
         return Hyperplanes(coef.copy(), shift - coef @ centre, centre, thresholds)
 
+    def _at(self, points: Array) -> "_Position":
+        coef, offsets = points[:, : self.n_cols], self._offsets(points)
+        return _Position(coef, offsets, self.centre, self.objective, self.smoothing)
+
     def _offsets(self, points: Array) -> Array:
         offsets: Array = self._fixed + points[:, self.n_cols :] @ self._basis
         return offsets
+
+
+class _Position(NamedTuple):
+    """All that a block needs to know of some points."""
+
+    coef: Array
+    offsets: Array
+    centre: Array
+    objective: Objective
+    smoothing: float
+
+
+def _sum_slopes(at: _Position, features: Array, targets: Targets, work: Work) -> Array:
+    """For each problem: both losses, the gradient by the weights, and that by the offsets."""
+    if at.coef.any():
+        scores = blocks_of(features).project(at.coef, at.centre)
+    else:
+        scores = Blocks.of(np.zeros((features.shape[0], len(at.coef)), features.dtype))
+    found = targets.differentiate(scores, at.offsets, at.objective, at.smoothing, work)
+    gradient = sum_rows(features, at.centre, found.slopes, work)
+    return np.hstack([found.sums[:, :2], gradient, found.sums[:, 2:]])
+
+
+def _sum_curvatures(
+    at: _Position, columns: Array, basis: Array, features: Array, targets: Targets, work: Work
+) -> Array:
+    some = take_columns(features, columns).astype(np.float64) - at.centre[columns]
+    scores = Blocks.of((some @ at.coef[0, columns])[:, None])
+    found = targets.differentiate(scores, at.offsets, at.objective, at.smoothing, work, curved=True)
+    bends = found.curvatures
+    assert bends is not None
+    mixed = basis @ (bends.T @ some)
+    bent = np.flatnonzero(each := bends.sum(axis=1))
+    some = some[bent] * np.sqrt(each[bent, None])
+    return np.block([[some.T @ some, mixed.T], [mixed, basis * bends.sum(axis=0) @ basis.T]])
 
 
 def sum_rows(features: Array, centre: Array, factors: Array, work: Work) -> Array:

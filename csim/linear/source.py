@@ -1,64 +1,199 @@
-"""Where a solver gets its rows: the seam that hides how the features are kept."""
+"""Where a solver gets its rows: the seam that hides how and where the features are kept."""
 
-from collections.abc import Iterator
-from typing import Any, Protocol
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy.sparse import issparse
 
 from csim import _core
-from csim.blocks import Array
+from csim.blocks import Array, Blocks, Rows
 from csim.linear.problem import Targets
+from csim.ranking import centred_within_queries
 from csim.runtime import Work
-from csim.sparse_blocks import blocks_of
+from csim.sparse_blocks import SparseBlocks, blocks_of
 from csim.tables import dense_rows
+
+# One block's share of a sum. It may run in another process, so it must refer to no source.
+Term: TypeAlias = Callable[[Array, Targets, Work], Array]
+Stage: TypeAlias = Callable[[Blocks, Work], Blocks]
 
 # Bounds the memory of the shuffled orders, where many epochs go to the core in one call.
 _STEPS_AT_ONCE = 2**20
+_BLOCK_BYTES = 2**25
+_FEWEST_BLOCK_ROWS = 64
 
 
-class BlockSource(Protocol):
-    """Features that can be walked again and again, in blocks of consecutive rows."""
+class BlockSource(ABC):
+    """Features that can be summed over again and again. A block of them is an array."""
+
+    work: Work
 
     @property
-    def n_cols(self) -> int: ...
+    @abstractmethod
+    def sketch(self) -> Blocks:
+        """The rows that are at hand in this process: all, or a sample."""
+
+    @abstractmethod
+    def add_up(self, term: Term, targets: Targets) -> Array: ...
+
+    @abstractmethod
+    def then(self, stage: Stage) -> "BlockSource": ...
+
+    @abstractmethod
+    def held(self) -> "BlockSource":
+        """With the features computed once and for all, if `max_memory` has room for them."""
+
+    def thinned(
+        self, count: int, targets: Targets, random: np.random.Generator
+    ) -> tuple["BlockSource", Targets]:
+        """At least about so many rows, which stand for all."""
+        return self, targets
 
     @property
-    def dtype(self) -> np.dtype[Any]: ...
+    def n_rows(self) -> int:
+        return self.sketch.n_rows
+
+    @property
+    def n_cols(self) -> int:
+        return self.sketch.n_cols
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        return self.sketch.dtype
 
     @property
     def is_sparse(self) -> bool:
-        """Whether the blocks are csr_arrays."""
+        """Whether a block is a csr_array."""
+        return isinstance(self.sketch, SparseBlocks)
 
-    def walk(self) -> Iterator[tuple[slice, Array]]:
-        """Each block once: its rows, and their features."""
+    def take_cols(self, cols: Array) -> "BlockSource":
+        return self.then(lambda features, _work: features.take_cols(cols))
+
+    def some_rows(self, count: int) -> Array:
+        """Evenly spaced, and dense."""
+        rows = np.arange(0, self.sketch.n_rows, -(-self.sketch.n_rows // count))
+        return self.sketch.take_rows(rows).store(self.work.quietly())
+
+
+@dataclass(frozen=True)
+class LocalSource(BlockSource):
+    """Features in this process. Unless they are in memory, each walk makes them anew."""
+
+    # If they are sparse, their absent entries are 0.
+    features: Blocks
+    work: Work
+    # Each row's query, in ascending order, if the features are to be centred within those. Pairs
+    # within a query don't see its mean, which would mislead whitening and selection.
+    queries: Array | None = None
+
+    @staticmethod
+    def of(features: Array, work: Work) -> "LocalSource":
+        return LocalSource(blocks_of(features), work)
+
+    @property
+    def sketch(self) -> Blocks:
+        return self.features
+
+    def add_up(self, term: Term, targets: Targets) -> Array:
+        total: Any = 0
+        for rows, block in self.walk(targets.queries):
+            total += term(block, targets.take_rows(rows), self.work)
+        return np.asarray(total)
+
+    def then(self, stage: Stage) -> "LocalSource":
+        return replace(self, features=stage(self.features, self.work))
+
+    def held(self) -> "LocalSource":
+        if isinstance(self.features, SparseBlocks):
+            return LocalSource.of(self.features.less_fill(), self.work)
+        if self._whole is not None or self.features.nbytes > self.work.max_bytes:
+            return self
+        work = replace(self.work, max_bytes=self.work.max_bytes - self.features.nbytes)
+        return LocalSource.of(
+            self._centred(self.features.store(work, "embedding"), slice(None)), work
+        )
+
+    def thinned(
+        self, count: int, targets: Targets, random: np.random.Generator
+    ) -> tuple["LocalSource", Targets]:
+        if self.n_rows <= count:
+            return self, targets
+        if self.queries is not None:
+            stays = random.random(self.queries.max() + 1) * self.n_rows < count
+            stays[self.queries[0]] = True
+            rows = np.flatnonzero(stays[self.queries])
+            return LocalSource(
+                self.features.take_rows(rows), self.work, self.queries[rows]
+            ), targets.take_rows(rows)
+        shares = None if targets.weights is None else targets.weights / targets.weights.sum()
+        rows = np.sort(random.choice(self.n_rows, count, replace=shares is not None, p=shares))
+        some = replace(targets.take_rows(rows), weights=None)
+        return LocalSource(self.features.take_rows(rows), self.work), some
+
+    @property
+    def is_streamed(self) -> bool:
+        return self._whole is None
+
+    def walk(self, queries: Array | None = None) -> Iterator[tuple[Rows, Array]]:
+        """Each block's rows and features, which last until the next. No query is split."""
+        if self._whole is not None:
+            yield slice(None), self._whole
+            return
+        cuts = np.arange(0, self.n_rows, self._block_rows)
+        if (queries := self.queries if queries is None else queries) is not None:
+            cuts = np.unique(np.searchsorted(queries, queries[cuts]))
+        yield from self._blocks(np.split(np.arange(self.n_rows), cuts[1:]))
 
     def walk_shuffled(
         self, epochs: int, random: np.random.Generator
-    ) -> Iterator[tuple[slice, Array, Array]]:
+    ) -> Iterator[tuple[Rows, Array, Array]]:
         """Blocks with an order in which to visit their rows: each row once in each epoch."""
+        if self._whole is not None:
+            at_once = max(1, _STEPS_AT_ONCE // self.n_rows)
+            for done in range(0, epochs, at_once):
+                seed = int(random.integers(2**63))
+                yield (
+                    slice(None),
+                    self._whole,
+                    _core.shuffles(self.n_rows, min(at_once, epochs - done), seed),
+                )
+            return
+        for _ in range(epochs):
+            # A block is drawn from all rows, since the input may be sorted by class.
+            parts = np.array_split(
+                random.permutation(self.n_rows), -(-self.n_rows // self._block_rows)
+            )
+            for rows, block in self._blocks([np.sort(part) for part in parts]):
+                yield rows, block, random.permutation(len(block))
 
+    @property
+    def _whole(self) -> Array | None:
+        if isinstance(self.features, SparseBlocks):
+            sparse: Array = self.features.less_fill()
+            return sparse
+        return self.features.values if self.queries is None else None
 
-class MemorySource:
-    """Features held whole, as one block."""
+    @property
+    def _block_rows(self) -> int:
+        room = min(_BLOCK_BYTES, self.work.max_bytes / 2)
+        return max(_FEWEST_BLOCK_ROWS, int(room) // (self.n_cols * self.dtype.itemsize))
 
-    def __init__(self, features: Array) -> None:
-        self.features = features
-        self.n_cols = int(features.shape[1])
-        self.dtype = features.dtype
-        self.is_sparse = issparse(features)
+    def _blocks(self, parts: list[Array]) -> Iterator[tuple[Rows, Array]]:
+        buffer = np.empty((max(map(len, parts)), self.n_cols), self.dtype)
+        with self.work.progress("streaming", self.n_rows, " rows") as report:
+            done = 0
+            for rows in parts:
+                block = self.features.take_rows(rows).store(
+                    self.work.quietly(), out=buffer[: len(rows)]
+                )
+                yield rows, self._centred(block, rows)
+                report(done := done + len(rows))
 
-    def walk(self) -> Iterator[tuple[slice, Array]]:
-        yield slice(None), self.features
-
-    def walk_shuffled(
-        self, epochs: int, random: np.random.Generator
-    ) -> Iterator[tuple[slice, Array, Array]]:
-        at_once = max(1, _STEPS_AT_ONCE // self.features.shape[0])
-        for done in range(0, epochs, at_once):
-            seed = int(random.integers(2**63))
-            order = _core.shuffles(self.features.shape[0], min(at_once, epochs - done), seed)
-            yield slice(None), self.features, order
+    def _centred(self, block: Array, rows: Rows) -> Array:
+        return block if self.queries is None else centred_within_queries(block, self.queries[rows])
 
 
 def take_columns(features: Array, columns: Array | list[int]) -> Array:
@@ -67,24 +202,3 @@ def take_columns(features: Array, columns: Array | list[int]) -> Array:
         dense_rows(features[:, columns]) if issparse(features) else features.take(columns, 1)
     )
     return some
-
-
-def feature_moments(
-    source: BlockSource, targets: Targets, centred: bool, work: Work, stride: int = 1
-) -> tuple[Array, Array]:
-    """Each column's weighted mean (zero unless `centred`), and its mean square around that."""
-    shift = None if centred else np.zeros(source.n_cols)
-    sums, total = np.zeros((2, source.n_cols)), 0.0
-    for rows, features in source.walk():
-        weights = targets.take_rows(rows).weights
-        weights = None if weights is None else np.ascontiguousarray(weights[::stride])
-        some = features[::stride]
-        if shift is None:
-            row = 0 if weights is None else weights.argmax()
-            shift = dense_rows(some[row : row + 1])[0].astype(np.float64)
-        sums += blocks_of(some).sum_moments(weights, shift, work)
-        total += some.shape[0] if weights is None else weights.sum()
-    mean, square = sums / total
-    if not square.sum() < np.finfo(source.dtype).max:
-        raise ValueError(f"The squares of the features overflow {source.dtype}. Rescale them.")
-    return (shift + mean, np.maximum(square - mean**2, 0)) if centred else (0 * mean, square)

@@ -4,21 +4,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from csim.blocks import Array, Blocks
 from csim.linear.batches import solve_in_batches
 from csim.linear.blas import blas_threads
 from csim.linear.exact import solve_exactly
 from csim.linear.greedy import select_columns
+from csim.linear.moments import feature_moments
 from csim.linear.pegasos import Stopping, learnable, rule_out_absent_classes, solve
 from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.risk import Risk
-from csim.linear.source import MemorySource, feature_moments
+from csim.linear.source import BlockSource, LocalSource
 from csim.linear.whitening import Spectrum, estimate_spectrum, fit_quick_whitening
 from csim.runtime import Work
 from csim.similarities.vector import feature_variances
-from csim.sparse_blocks import SparseBlocks, blocks_of
+from csim.sparse_blocks import SparseBlocks
 
 # In multiplications; about a twentieth of a second.
 _HURRIED_WORK = 400_000_000
@@ -49,37 +49,38 @@ class Trainer:
     # Every training starts from it, so that candidates are compared on the same shuffles.
     seed: int
 
-    def train(self, features: Blocks, targets: Targets, alphas: Array, work: Work) -> Training:
+    def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         """`alphas` has one for each problem."""
+        if not isinstance(source, LocalSource):
+            return self._train_on_some(source, targets, alphas)
+        features, work = source.features, source.work
         if targets.queries is not None:
             # Sorted once, and not at each pass.
             order = targets.by_query[0]
             features, targets = features.take_rows(order), targets.take_rows(order)
         if isinstance(features, SparseBlocks) and self._stays_sparse(features, targets):
             # The intercept takes over what all the values have in common.
-            done = self._train_on_some(blocks_of(features.less_fill()), targets, alphas, work)
+            done = self._train_on_some(LocalSource.of(features.less_fill(), work), targets, alphas)
             planes, fill = done.planes, features.fill
             intercept = planes.intercept - fill * planes.coef.sum(axis=1)
             planes = replace(planes, intercept=intercept, centre=planes.centre + fill)
             return replace(done, planes=planes)
-        features = features.in_full()
-        if targets.queries is not None:
-            features = Blocks.of(_centred_within_queries(features.store(work), targets))
-        return self._train_on_some(features, targets, alphas, work)
+        source = LocalSource(features.in_full(), work, targets.queries)
+        return self._train_on_some(
+            source if targets.queries is None else source.held(), targets, alphas
+        )
 
     def _stays_sparse(self, features: SparseBlocks, targets: Targets) -> bool:
         has_offset = self.objective.fit_intercept or targets.queries is not None
         return not self.whiten and (has_offset or features.fill == 0)
 
-    def _train_on_some(
-        self, features: Blocks, targets: Targets, alphas: Array, work: Work
-    ) -> Training:
-        if self.budget is None or self.budget >= features.n_cols:
-            return self._train_on_all(features, targets, alphas, work)
-        matrix = _held(features, work)
-        columns = self._select(matrix, targets, self.budget, work)
-        done = self._train_on_all(blocks_of(matrix).take_cols(columns), targets, alphas, work)
-        coef, centre = np.zeros((len(alphas), features.n_cols)), np.zeros(features.n_cols)
+    def _train_on_some(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
+        if self.budget is None or self.budget >= source.n_cols:
+            return self._train_on_all(source, targets, alphas)
+        source = source.held()
+        columns = self._select(source, targets, self.budget)
+        done = self._train_on_all(source.take_cols(columns), targets, alphas)
+        coef, centre = np.zeros((len(alphas), source.n_cols)), np.zeros(source.n_cols)
         coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
         return replace(done, planes=replace(done.planes, coef=coef, centre=centre))
 
@@ -108,66 +109,55 @@ class Trainer:
         if self.whiten:
             return slope / spread
         rows = np.arange(0, features.n_rows, max(1, features.n_rows // 1000))
-        sample = _held(features.take_rows(rows), work.quietly())
+        some = features.take_rows(rows)
+        sample = some.less_fill() if isinstance(some, SparseBlocks) else some.store(work.quietly())
         variance = float(feature_variances(sample, work).mean()) or 1.0
         if self.objective.penalty == "l1":
             return slope * float(np.sqrt(variance))
         columns = 1 if self.solver == "pegasos" else min(features.n_cols, self.budget or np.inf)
         return float(columns * variance * slope / spread)
 
-    def _select(self, matrix: Array, targets: Targets, budget: int, work: Work) -> Array:
+    def _select(self, source: BlockSource, targets: Targets, budget: int) -> Array:
         objective = self.objective
         if objective.loss == "perceptron":
             objective = replace(objective, loss="squared_hinge")
         distinct = targets.take_problems(np.unique(targets.outputs, return_index=True)[1])
-        risk, variances = self._risk(MemorySource(matrix), distinct, objective, work)
+        risk, variances = _risk(source, distinct, objective)
         unit = float(variances.mean()) or 1.0
         # The fewer the rows, the more a nearly dependent column's gain is noise.
-        automatic = unit * min(3e-3, 3e7 / matrix.shape[0] ** 3)
+        automatic = unit * min(3e-3, 3e7 / source.n_rows**3)
         ridge = automatic if self.selection_ridge is None else self.selection_ridge
         with blas_threads(1):
             return select_columns(risk, variances, budget, max(ridge, _LEAST_RIDGE * unit))
 
-    def _train_on_all(
-        self, features: Blocks, targets: Targets, alphas: Array, work: Work
-    ) -> Training:
+    def _train_on_all(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         random = np.random.default_rng(self.seed)
         whitening = None
         if self.whiten:
-            centred = self.objective.fit_intercept
-            whitening = fit_quick_whitening(features, targets.weights, centred, random, work)
-            features = whitening.apply(features)
-        source = MemorySource(_held(features, work))
+            whitening = fit_quick_whitening(source, targets, self.objective.fit_intercept, random)
+            source = source.then(whitening.apply)
+        source = source.held()
         if self.solver == "pegasos" and targets.are_plain:
-            state, converged = solve(
-                source, targets, self.objective, alphas, self.stopping, random, work
-            )
+            assert isinstance(source, LocalSource)
+            state, converged = solve(source, targets, self.objective, alphas, self.stopping, random)
             done = Training(state.hyperplanes(), state.epochs, converged)
         else:
-            done = self._follow_gradients(source, targets, alphas, random, work)
+            done = self._follow_gradients(source, targets, alphas, random)
         planes = done.planes if whitening is None else whitening.fold_into(done.planes)
         if targets.classes:
             planes = rule_out_absent_classes(planes, targets)
         return replace(done, planes=planes)
 
     def _follow_gradients(
-        self,
-        source: MemorySource,
-        targets: Targets,
-        alphas: Array,
-        random: np.random.Generator,
-        work: Work,
+        self, source: BlockSource, targets: Targets, alphas: Array, random: np.random.Generator
     ) -> Training:
         open_problems = np.flatnonzero(learnable(targets))
-        risk, variances = self._risk(source, targets, self.objective, work)
+        risk, variances = _risk(source, targets, self.objective)
         points = risk.start()
         if len(open_problems) == 0:
             return Training(risk.hyperplanes(points), 0, True)
-        risk, alphas = (
-            replace(risk, targets=targets.take_problems(open_problems)),
-            alphas[open_problems],
-        )
-        spectrum = partial(self._spectrum, source, risk, variances, random)
+        risk = replace(risk, targets=targets.take_problems(open_problems))
+        alphas, spectrum = alphas[open_problems], partial(self._spectrum, risk, variances, random)
         with blas_threads(1):
             if self.solver == "pegasos":
                 solution = solve_in_batches(risk, spectrum(), alphas, self.stopping, random)
@@ -178,34 +168,12 @@ class Trainer:
             converged = solution.converged or self.stopping.tol is None
             return Training(risk.hyperplanes(points), solution.iterations, converged)
 
-    def _spectrum(
-        self, source: MemorySource, risk: Risk, variances: Array, random: np.random.Generator
-    ) -> Spectrum:
-        if self.whiten or source.is_sparse:
+    def _spectrum(self, risk: Risk, variances: Array, random: np.random.Generator) -> Spectrum:
+        if self.whiten or risk.source.is_sparse:
             return Spectrum(np.maximum(variances, 1e-12 * (variances.max() or 1)), None)
-        features, centred = Blocks.of(source.features), self.objective.fit_intercept
-        return estimate_spectrum(features, risk.targets.weights, centred, random, risk.work)
-
-    @staticmethod
-    def _risk(
-        source: MemorySource, targets: Targets, objective: Objective, work: Work
-    ) -> tuple[Risk, Array]:
-        mean, variances = feature_moments(source, targets, objective.fit_intercept, work)
-        return Risk(source, targets, objective, mean.astype(source.dtype), work), variances
+        return estimate_spectrum(risk.source, risk.targets, self.objective.fit_intercept, random)
 
 
-def _held(features: Blocks, work: Work) -> Array:
-    """Sparse features stay sparse, less the value of their absent entries."""
-    if isinstance(features, SparseBlocks):
-        sparse: Array = features.less_fill()
-        return sparse
-    return features.in_memory(work, "embedding")
-
-
-def _centred_within_queries(features: Array, targets: Targets) -> Array:
-    """Pairs within a query don't see its mean, which would mislead whitening and selection."""
-    assert targets.queries is not None
-    codes = np.unique(targets.queries, return_inverse=True)[1]
-    shares = (1 / np.bincount(codes))[codes].astype(features.dtype)
-    features -= (csr_array((shares, (codes, np.arange(len(codes))))) @ features)[codes]
-    return features
+def _risk(source: BlockSource, targets: Targets, objective: Objective) -> tuple[Risk, Array]:
+    mean, variances = feature_moments(source, targets, objective.fit_intercept)
+    return Risk(source, targets, objective, mean.astype(source.dtype)), variances

@@ -8,7 +8,9 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from csim.blocks import Array, Blocks
 from csim.linear.blas import blas_threads
-from csim.linear.problem import Hyperplanes
+from csim.linear.moments import mean_products, typical_row
+from csim.linear.problem import Hyperplanes, Targets
+from csim.linear.source import BlockSource
 from csim.runtime import Work
 
 _FEWEST_ROWS = 2048
@@ -26,7 +28,7 @@ class Whitening:
     centre: Array
     directions: Array
 
-    def apply(self, features: Blocks) -> Blocks:
+    def apply(self, features: Blocks, _work: Work) -> Blocks:
         return features.project(self.directions, self.centre)
 
     def fold_into(self, planes: Hyperplanes) -> Hyperplanes:
@@ -64,93 +66,83 @@ class Spectrum:
 
 
 def fit_whitening(
-    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> Whitening:
     """Gives each principal direction unit variance, as estimated on a subsample.
 
     Directions with less variance than a floor are mostly noise. They are scaled as if they had the
     floor's, and those far below it are dropped.
     """
-    centre, size, variances, axes = _principal_axes(features, weights, centred, random, work)
-    floor, least = _floors(float(variances.sum()), variances[-1], features)
+    centre, size, variances, axes = _principal_axes(source, targets, centred, random)
+    floor, least = _floors(float(variances.sum()), variances[-1], source)
     kept = np.flatnonzero(variances > least)[::-1]
     if len(kept) == 0:
-        return Whitening(centre, np.zeros((1, features.n_cols)))
+        return Whitening(centre, np.zeros((1, source.n_cols)))
     directions = axes[:, kept] / (size * np.sqrt(np.maximum(variances[kept], floor)))
     return Whitening(centre, np.ascontiguousarray(directions.T))
 
 
 def fit_quick_whitening(
-    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> Whitening:
     """The same up to a rotation, with the floor added to every variance, by Cholesky's factor.
 
     That takes a tenth of the eigenvectors' time, but drops no direction.
     """
-    if features.n_rows > _MANY_ROWS_PER_COLUMN * features.n_cols:
-        return fit_whitening(features, weights, centred, random, work)
-    centre, size, covariance = _covariance(features, weights, centred, random, work)
+    if source.n_rows > _MANY_ROWS_PER_COLUMN * source.n_cols:
+        return fit_whitening(source, targets, centred, random)
+    centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
-    covariance.flat[:: len(covariance) + 1] += _floors(total, total, features)[0]
-    with _threads_for(features, work):
+    covariance.flat[:: len(covariance) + 1] += _floors(total, total, source)[0]
+    with _threads_for(source):
         factor = dpotrf(covariance.T, overwrite_a=True)[0]
         return Whitening(centre, dtrtri(factor, overwrite_c=True)[0].T / size)
 
 
 def estimate_spectrum(
-    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> Spectrum:
-    _, size, variances, axes = _principal_axes(features, weights, centred, random, work)
+    _, size, variances, axes = _principal_axes(source, targets, centred, random)
     # A subsample can miss a direction altogether.
     return Spectrum(size**2 * np.maximum(variances, 1e-10 * variances[-1] or 1.0), axes)
 
 
 def _principal_axes(
-    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> tuple[Array, float, Array, Array]:
     """The centre, the features' largest size, the variances in that unit, and the axes."""
-    centre, size, covariance = _covariance(features, weights, centred, random, work)
-    with _threads_for(features, work):
+    centre, size, covariance = _covariance(source, targets, centred, random)
+    with _threads_for(source):
         variances, axes = np.linalg.eigh(covariance)
     return centre, size, variances, axes
 
 
-def _threads_for(features: Blocks, work: Work) -> AbstractContextManager[None]:
-    return blas_threads(1 if features.n_cols <= _SERIAL_COLUMNS else work.threads())
+def _threads_for(source: BlockSource) -> AbstractContextManager[None]:
+    return blas_threads(1 if source.n_cols <= _SERIAL_COLUMNS else source.work.threads())
 
 
 def _covariance(
-    features: Blocks, weights: Array | None, centred: bool, random: np.random.Generator, work: Work
+    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> tuple[Array, float, Array]:
-    rows, weights = _subsample(features, weights, random)
-    sample = features.take_rows(rows).store(work.quietly()).astype(np.float64, copy=False)
-    size = max(sample.max(), -sample.min()) or 1.0
-    centre = np.zeros(features.n_cols)
-    if centred:
-        centre = np.average(sample, axis=0, weights=weights).astype(features.dtype).astype(float)
-    sample -= centre
-    sample *= 1 / size if weights is None else np.sqrt(weights / weights.mean())[:, None] / size
-    with _threads_for(features, work):
-        return centre, size, sample.T @ sample / len(sample)
+    some, targets = source.thinned(
+        max(_FEWEST_ROWS, _ROWS_PER_COLUMN * source.n_cols), targets, random
+    )
+    row = typical_row(some, targets)
+    size = float(max(np.abs(some.some_rows(64)).max(), np.abs(row).max())) or 1.0
+    moments = mean_products(some, targets, row * centred, np.empty(0, np.int64), size)
+    if not np.isfinite(moments).all():
+        raise ValueError("The squares of the features overflow. Rescale them.")
+    covariance, means = moments[:-1, :-1], moments[-1, :-1] * centred
+    centre = (row * centred + size * means).astype(source.dtype).astype(float)
+    return centre, size, covariance - np.outer(means, means)
 
 
-def _floors(total: float, largest: float, features: Blocks) -> tuple[float, float]:
+def _floors(total: float, largest: float, source: BlockSource) -> tuple[float, float]:
     """The least variance to whiten fully, and the least to keep, for features of at most size 1.
 
     Few samples can't tell a weak direction's signal from its noise, so the floor falls as they
     grow in number. Its constants did well on held-out data from 100 to 60,000 samples.
     """
-    rounding = float((100 * np.finfo(features.dtype).eps) ** 2 + 1e-13 * largest)
-    floor = total * min(0.02, 300 / features.n_rows**2)
+    rounding = float((100 * np.finfo(source.dtype).eps) ** 2 + 1e-13 * largest)
+    floor = total * min(0.02, 300 / source.n_rows**2)
     return max(floor, rounding), max(0.1 * min(floor, 1e-6 * total), 0.1 * rounding)
-
-
-def _subsample(
-    features: Blocks, weights: Array | None, random: np.random.Generator
-) -> tuple[Array | None, Array | None]:
-    count = max(_FEWEST_ROWS, _ROWS_PER_COLUMN * features.n_cols)
-    if features.n_rows <= count:
-        return None, weights
-    if weights is None:
-        return np.sort(random.choice(features.n_rows, count, replace=False)), None
-    return np.sort(random.choice(features.n_rows, count, p=weights / weights.sum())), None

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from csim import _core
-from csim.blocks import Array, Blocks
+from csim.blocks import CHUNK_CELLS, Array, Blocks
 from csim.runtime import Work
 from csim.similarities.measure import Measure
 from csim.similarities.scales import check_scale_length
-from csim.tables import read_matrix
+
+# The most values of the samples that DSELECT lays out a second time.
+COPIED_CELLS = 2**24
 
 
 class DenseMeasure(Measure):
@@ -22,9 +24,6 @@ class DenseMeasure(Measure):
     def _formula(self) -> tuple[str, dict[str, float]]:
         """The formula to run, and its constants."""
         return self._name, {}
-
-    def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
-        return read_matrix(X, dtype, name, work)
 
     def _width(self, samples: Array) -> int:
         return math.prod(samples.shape[1:])
@@ -58,11 +57,15 @@ class DenseMeasure(Measure):
             n_landmarks,
             samples.dtype,
             cost,
+            # Rows that are picked out, or converted, are copied.
+            max(256, 4 * CHUNK_CELLS // self._width(samples)),
         )
 
     def _columns(self, samples: Array, dtype: np.dtype[Any], work: Work) -> Callable[[int], Array]:
+        if samples.size > COPIED_CELLS:
+            return super()._columns(samples, dtype, work)
         # The vector lanes run over landmarks. These measures are symmetric, so a row will do.
-        prepared, count = self._prepare(samples, work), self._count(samples)
+        prepared, count = self._prepare(samples[:], work), self._count(samples)
         unswapped = super()._columns(samples, dtype, work)
 
         def column(index: int) -> Array:

@@ -2,6 +2,7 @@
 
 import math
 from numbers import Integral
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.limits import LONGEST_SEQUENCE, check_limit
 from csim.parameters import refuse
 from csim.runtime import Work
 from csim.similarities.measure import Samples
@@ -53,6 +55,7 @@ class DTW(ListMeasure):
             X = read_matrix(dense_rows(X), dtype, name, work)
         series: Samples
         if isinstance(X, np.ndarray) and X.ndim in (2, 3) and X.size and not holds_objects(X):
+            check_limit(X.shape[1], LONGEST_SEQUENCE, f"Each series of {name}", "steps")
             series = read_numbers(X, dtype, name)
         else:
             items = enumerate(read_items(X, name))
@@ -106,6 +109,7 @@ def _channels(series: Array) -> int:
 
 
 def _read_series(item: Any, dtype: np.dtype[Any], name: str) -> Array:
+    check_limit(length_hint(item), LONGEST_SEQUENCE, name, "steps")
     series = read_numbers(item, dtype, name)
     if series.size == 0:
         raise ValueError(f"{name} is an empty series.")

@@ -8,6 +8,7 @@ from sklearn.utils import InputTags
 
 from csim import _core
 from csim.blocks import Array, Blocks, Rows, row_numbers
+from csim.limits import MOST_BINS, check_limit
 from csim.parameters import check_choice, check_flag, check_shape, is_word, refuse
 from csim.runtime import Work, require_memory
 from csim.similarities.measure import Measure
@@ -87,7 +88,7 @@ class EMD(Measure):
         if self.cost is not None and self.ground != "euclidean":
             raise ValueError("EMD takes either a cost matrix or a ground, not both.")
         if self.grid is not None:
-            check_shape("grid", self.grid)
+            check_limit(math.prod(check_shape("grid", self.grid)), MOST_BINS, "The grid", "bins")
         if self.cost is not None:
             self._costs()
 
@@ -97,7 +98,7 @@ class EMD(Measure):
     def _costs(self) -> Array:
         if np.ndim(self.cost) != 2 or len(set(np.shape(self.cost))) != 1:
             raise ValueError(f"cost must be a square matrix; its shape is {np.shape(self.cost)}.")
-        costs = read_matrix(self.cost, _DOUBLE, "cost", Work(1))
+        costs: Array = read_matrix(self.cost, _DOUBLE, "cost", Work(1))
         if max(costs.max(), -costs.min()) > _LARGEST_COST:
             raise ValueError(f"cost has a value beyond {_LARGEST_COST}. Use a smaller one.")
         return costs

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
-from scipy.sparse import issparse, vstack
+from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows, row_numbers
 from csim.parameters import check_flag, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
-from csim.tables import is_frame, read_items, take_items
+from csim.tables import is_frame, join_items, read_items, take_items
 
 # Few enough pairs that a progress bar keeps moving.
 _CHUNK_PAIRS = 2**12
@@ -78,15 +78,7 @@ class Function(Measure):
         return take_items(samples, indices)
 
     def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
-        if issparse(first):
-            return vstack([first, second], format="csr")
-        if is_frame(first):
-            import pandas as pd
-
-            return pd.concat([first, second])
-        if isinstance(first, np.ndarray) and np.shape(first)[1:] == np.shape(second[0]):
-            return np.concatenate([first, second])
-        return [*first, *second]
+        return join_items([first, second])
 
     def _compare(
         self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work

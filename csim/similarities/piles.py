@@ -8,6 +8,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from csim.blocks import Array
+from csim.limits import MOST_BINS, check_limit
 from csim.tables import column_name, holds_objects, is_frame, read_items
 
 # (offsets, masses, points), as the core takes them.
@@ -81,7 +82,9 @@ def read_point_sets(X: Any, layout: str | None, name: str) -> PointSets:
                     f"its points have {found} coordinates, and sample 0's have {first}"
                 )
         except (TypeError, ValueError) as error:
-            raise ValueError(f"Sample {number} of {name} is no point set: {error}.") from None
+            raise ValueError(
+                f"Sample {number} of {name} is no point set: {str(error).rstrip('.')}."
+            ) from None
     sets = PointSets.of(parts)
     owners = np.repeat(np.arange(len(sets)), np.diff(sets.offsets))
     for wrong, fault in (
@@ -117,6 +120,7 @@ def _read_set(item: Any, layout: str | None) -> tuple[Array, Array]:
                     f"its rows must be a weight and a point; its shape is {points.shape}"
                 )
             weights, points = points[:, 0], points[:, 1:]
+    check_limit(len(np.atleast_1d(points)), MOST_BINS, "it", "points")
     if points.ndim == 1:
         points = points[:, None]
     if points.size == 0:

@@ -12,7 +12,7 @@ from csim.blocks import Array, Blocks
 from csim.parameters import check_flag, check_number, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
-from csim.sparse_blocks import SparseBlocks
+from csim.sparse_blocks import SparseBlocks, blocks_of
 from csim.tables import read_rows
 
 
@@ -92,7 +92,7 @@ class Precomputed(Measure):
         # Landmarks ascend, so as many columns as landmarks means just those columns.
         cols = None if samples.shape[1] == len(landmarks) else landmarks
         if not issparse(samples):
-            return Blocks.of(samples, cols)
+            return blocks_of(samples).take_cols(cols)
         hits = samples if cols is None else samples[:, cols]
         seen = np.r_[0, np.cumsum(hits.data != self._fill)][hits.indptr]
         if len(empty := np.flatnonzero(np.diff(seen) == 0)):

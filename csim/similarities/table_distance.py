@@ -13,6 +13,7 @@ from csim.parameters import check_choice
 from csim.runtime import Work
 from csim.similarities.columns import Column, Table, read_table
 from csim.similarities.coordinates import Coordinates
+from csim.similarities.dense import COPIED_CELLS
 from csim.similarities.encoding import SCALINGS, Encoding
 from csim.similarities.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.similarities.scales import ScaledMeasure
@@ -57,7 +58,8 @@ class TableDistance(ScaledMeasure):
 
     def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> TableRows:
         if holds_numbers(X):
-            return read_matrix(X, dtype, name, work, gaps=True)
+            matrix: Array = read_matrix(X, dtype, name, work, gaps=True, lazily=True)
+            return matrix
         if not isinstance(X, Table) and len(shape := _shape(X)) != 2:
             raise ValueError(
                 f"similarity='auto' takes a table, but {name} has the shape {shape}. Reshape your "
@@ -100,6 +102,8 @@ class TableDistance(ScaledMeasure):
     def _columns(
         self, samples: TableRows, dtype: np.dtype[Any], work: Work
     ) -> Callable[[int], Array]:
+        if len(samples) * len(self.feature_scale_) > COPIED_CELLS:
+            return super()._columns(samples, dtype, work)
         plain = METRICS[self.metric]()
         return plain._columns(self._encode(samples, dtype), dtype, work)
 
@@ -128,7 +132,7 @@ def _as_table(samples: TableRows) -> Table:
     if isinstance(samples, Table):
         return samples
     columns = tuple(Column(position, "number") for position in range(samples.shape[1]))
-    return Table(samples.astype(np.float64, copy=False), columns)
+    return Table(np.asarray(samples, np.float64), columns)
 
 
 def _shape(X: Any) -> tuple[int, ...]:

@@ -92,7 +92,7 @@ class TangentDistance(DenseMeasure):
 
     def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Array:
         shape = getattr(self, "shape_", None if self.shape is None else tuple(self.shape))
-        rows, shape = read_grids(X, shape, dtype, name, work)
+        rows, shape = read_grids(X, shape, dtype, name, work, lazily=True)
         if len(shape) == 1 and (side := math.isqrt(shape[0])) ** 2 == shape[0]:
             shape = (side, side)
         if len(shape) != 2:

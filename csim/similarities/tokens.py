@@ -1,13 +1,14 @@
 """Reads sequences of letters or tokens, and numbers their items."""
 
 import sys
-from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
+from collections.abc import Hashable, Iterable, Mapping, Sequence, Set, Sized
 from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from csim.blocks import Array
+from csim.limits import LONGEST_SEQUENCE, check_limit
 from csim.tables import is_frame, read_items
 
 Tokens: TypeAlias = str | tuple[Hashable, ...]
@@ -24,6 +25,8 @@ def read_sequences(X: Any, name: str) -> list[Tokens]:
         X = X[:, 0]
     sequences = read_items(X, name)
     for number, item in enumerate(sequences):
+        if isinstance(item, Sized) and len(item) > LONGEST_SEQUENCE:
+            check_limit(len(item), LONGEST_SEQUENCE, f"Sample {number} of {name}", "items")
         if type(item) is not str:
             try:
                 sequences[number] = _as_tokens(item)

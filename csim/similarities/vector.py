@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, issparse
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows
@@ -11,12 +11,19 @@ from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
 from csim.similarities.measure import Samples
 from csim.sparse_blocks import blocks_of, native_rows, take_sparse_rows
-from csim.tables import dense_rows, read_rows
+from csim.tables import dense_rows, join_items, read_rows
 
 
 class VectorMeasure(DenseMeasure):
     def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
         return read_rows(X, dtype, name, work)
+
+    @property
+    def _uses_variances(self) -> bool:
+        """Whether it learns anything from the samples, which is then from those alone."""
+        return any(
+            isinstance(getattr(self, name, None), str) for name in ("gamma", "feature_scale")
+        )
 
     def _pair_cost(self, samples: Samples) -> float:
         if issparse(samples):
@@ -24,9 +31,7 @@ class VectorMeasure(DenseMeasure):
         return super()._pair_cost(samples)
 
     def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
-        if issparse(first) or issparse(second):
-            return csr_array(vstack([csr_array(first), csr_array(second)]))
-        return super()._join_landmarks(first, second)
+        return join_items([first, second])
 
     def _compare(
         self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work

@@ -1,5 +1,6 @@
 #include "bindings/sparse.hpp"
 #include "blocks/shifted.hpp"
+#include "blocks/some_columns.hpp"
 #include "blocks/sort_rows.hpp"
 #include "blocks/stored.hpp"
 #include "levels/dispatch.hpp"
@@ -67,6 +68,14 @@ Handle projected(const Handle& input, const py::array& weights, const OptionalAr
   });
 }
 
+Handle some_columns(const Handle& input, const py::array& cols) {
+  return with_precision(input, [&](const auto& typed) -> Handle {
+    require(cols.size() > 0, "there are no columns");
+    return std::make_shared<SomeColumns<ValueOf<decltype(typed)>>>(
+        typed, selection_of(cols, typed->layout().cols));
+  });
+}
+
 Handle less_columns(const Handle& input, const py::array& origins) {
   return with_precision(input, [&](const auto& typed) -> Handle {
     using T = ValueOf<decltype(typed)>;
@@ -114,6 +123,7 @@ void bind_blocks(py::module_& module) {
   module.def("sort_rows", sort_sparse_rows);
   module.def("transferred", transferred, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
+  module.def("some_columns", some_columns, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("less_columns", less_columns, py::keep_alive<0, 1>());
   module.def("less_closest", less_closest, py::keep_alive<0, 1>());
   module.def("projected", projected, py::keep_alive<0, 1>());

@@ -1,4 +1,4 @@
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(CSIM_BASELINE_ONLY)
 #include "levels/prelude.hpp"
 
 #define CSIM_LEVEL avx512

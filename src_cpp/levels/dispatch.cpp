@@ -9,7 +9,7 @@ namespace {
 
 std::vector<const Level*> runnable_levels() {
   std::vector<const Level*> levels{&baseline::kLevel};
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(CSIM_BASELINE_ONLY)
   // These also ask whether the operating system saves the wider registers.
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return levels;

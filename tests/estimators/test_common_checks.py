@@ -33,13 +33,17 @@ ESTIMATORS = [
     csim.LandmarkClassifier(),
     csim.LandmarkClassifier("manhattan", loss="logistic", transfer="identity", alpha=1e-2),
     csim.LandmarkClassifier(csim.Precomputed("similarity"), transfer="identity", alpha=1e-2),
-    csim.PairClassifier(n_pairs=16, transfer=[csim.Ramp(1), "sign"], alpha=1e-2),
-    csim.PairClassifier(n_pairs=16, transfer=["identity", "sign"], alpha=1e-2, per_class=True),
-    csim.LandmarkClassifier(n_nonzero=5, transfer="identity", solver="exact"),
+    csim.PairClassifier("euclidean", n_pairs=16, transfer=csim.Ramp(1), alpha=0.1),
+    csim.PairClassifier(
+        "euclidean", n_pairs=16, transfer=["identity", "sign"], alpha=0.1, per_class=True
+    ),
+    csim.LandmarkClassifier(
+        "euclidean", n_nonzero=5, transfer="identity", alpha=0.1, solver="exact"
+    ),
     csim.LandmarkRegressor(),
     csim.LandmarkRegressor("linear", loss="huber", penalty="l1", transfer="identity", alpha=1e-3),
-    csim.LandmarkOrdinalRegressor(n_landmarks=10, transfer="identity"),
-    RankerOfTwoQueries(n_landmarks=10, transfer="identity"),
+    csim.LandmarkOrdinalRegressor("euclidean", n_landmarks=10, transfer="identity", alpha=1e-3),
+    RankerOfTwoQueries("euclidean", n_landmarks=10, transfer="identity", alpha=1e-3),
     csim.DBoostClassifier(n_pairs=20),
     csim.KernelRegressor(),
     csim.NeighborsClassifier(),

@@ -26,7 +26,7 @@ MODELS = [
         csim.PairClassifier(n_pairs=4, transfer=csim.Ramp(2), alpha=1, random_state=0),
         "decision_function",
     ),
-    (csim.LandmarkRegressor(n_landmarks=9, n_nonzero=4, alpha=0.01, random_state=0), "predict"),
+    (csim.LandmarkRegressor(**_FIXED, n_nonzero=4), "predict"),
     (csim.LandmarkOrdinalRegressor(**_FIXED, alpha=1), "decision_function"),
     (csim.LandmarkRanker(**_FIXED, alpha=1), "predict"),
     (csim.DBoostClassifier(n_pairs=4, random_state=0), "decision_function"),
@@ -64,7 +64,7 @@ def test_nothing_is_left_out():
 
 
 @pytest.mark.parametrize(("model", "method"), MODELS, ids=lambda value: type(value).__name__)
-def test_a_model_equals_that_on_the_matrix(case, model, method):
+def test_a_model_equals_that_on_the_matrix(case, model, method, tmp_path):
     measure, X, y, values = case
     expected = getattr(fit(model, csim.Precomputed(measure.kind), values, y), method)(values)
     for given in containers(X):
@@ -72,6 +72,9 @@ def test_a_model_equals_that_on_the_matrix(case, model, method):
         assert_allclose(getattr(fitted, method)(given), expected, atol=1e-6)
     assert_allclose(getattr(fitted, method)(X[:1]), expected[:1], atol=1e-6)
     assert len(getattr(fitted, method)(X[:0])) == 0
+    csim.save(fitted, tmp_path / "model")
+    loaded = csim.load(tmp_path / "model", measure if hasattr(measure, "f") else None)
+    assert_array_equal(getattr(loaded, method)(X), getattr(fitted, method)(X))
 
 
 def test_pipelines_cross_validate_in_workers(case):

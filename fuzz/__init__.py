@@ -1,0 +1,1 @@
+"""Fuzzers for the two parsers and the transport solver: python -m fuzz."""

@@ -1,0 +1,230 @@
+import io
+import json
+import os
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+from Bio.Align import substitution_matrices
+from Bio.Seq import Seq
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import RepeatedKFold, StratifiedKFold
+from sklearn.pipeline import make_pipeline
+
+import csim
+from csim.persistence.objects import ESTIMATORS
+from fuzz.saved_models import forge, members_of
+from tests.processes import run_python
+from tests.saved.cases import CASES, FOLDER, outputs_of
+
+SAVED = FOLDER / "LandmarkRegressor.csim"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+def round_trip(model, path, **code):
+    csim.save(model, path)
+    return csim.load(path, **code)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_format_1_still_loads(name):
+    model = csim.load(FOLDER / f"{name}.csim", **CASES[name].code)
+    expected = json.loads((FOLDER / f"{name}.json").read_text())
+    assert_allclose(outputs_of(model, CASES[name].samples), expected, rtol=1e-4, atol=1e-5)
+    assert repr(model) == repr(CASES[name].model)
+
+
+def test_every_estimator_has_a_file():
+    public = {
+        name for name, each in vars(csim).items() if isinstance(each, type) and hasattr(each, "fit")
+    }
+    assert public == {each.__name__ for each in ESTIMATORS} <= CASES.keys()
+
+
+def test_a_new_process_predicts_the_same_without_pickle(path, blobs):
+    X = pd.DataFrame(blobs[0], columns=list("abcd"))
+    model = csim.LandmarkClassifier(random_state=0).fit(X, np.array(["x", "y", "é"])[blobs[1]])
+    csim.save(model, path)
+    done = run_python(
+        f"""
+        import json, sys, pandas, csim
+        sys.addaudithook(lambda event, _: event == "pickle.find_class" and sys.exit("pickle"))
+        model, X = csim.load({str(path)!r}), pandas.DataFrame({X.to_dict("list")})
+        print(json.dumps([model.predict_proba(X).tolist(), list(model.classes_)]))
+        """
+    )
+    assert json.loads(done.stdout) == [model.predict_proba(X).tolist(), ["x", "y", "é"]]
+    with pytest.raises(ValueError, match="feature names"):
+        csim.load(path).predict(X[list("bacd")])
+
+
+def test_parameters_and_attributes_come_back(path, blobs):
+    model = csim.LandmarkClassifier(
+        csim.Manhattan(np.arange(4)),
+        landmarks=pd.DataFrame(blobs[0][:9]),
+        transfer=("log", csim.Exponential(np.float32(2))),
+        alpha=np.array([1, 0.1]),
+        cv=StratifiedKFold(3, shuffle=True, random_state=1),
+        class_weight={0: 1, 1: 2.5, 2: 1},
+        dtype=np.float32,
+        random_state=np.random.RandomState(3),
+    ).fit(*blobs)
+    loaded = round_trip(model, path)
+    assert vars(loaded).keys() == vars(model).keys()
+    assert repr(loaded.cv_results_) == repr(model.cv_results_)
+    assert_array_equal(loaded.embedding_.transform(blobs[0]), model.embedding_.transform(blobs[0]))
+    assert_array_equal(clone(loaded).fit(*blobs).coef_, clone(model).fit(*blobs).coef_)
+
+
+def test_training_goes_on_after_loading(path, blobs):
+    model = csim.PegasosClassifier(random_state=np.random.default_rng(0)).partial_fit(
+        *blobs, [0, 1, 2]
+    )
+    assert_array_equal(
+        round_trip(model, path).partial_fit(*blobs).coef_, model.partial_fit(*blobs).coef_
+    )
+
+
+def test_biopythons_objects(path):
+    measure = csim.Alignment(substitution_matrices.load("PAM30"))
+    model = csim.LandmarkEmbedding(measure, landmarks=[Seq("MKW"), Seq("HC")]).fit(["MK"])
+    assert_array_equal(round_trip(model, path).transform(["MHW"]), model.transform(["MHW"]))
+
+
+def test_a_table_of_landmarks_for_a_function(path):
+    X = pd.DataFrame(
+        {
+            "count": pd.array([1, None], "Int64"),
+            "town": ["Ayr", None],
+            "band": pd.cut([1, 9], 2),
+            "seen": pd.to_datetime(["2020-01-01", None], utc=True),
+            "tags": [{"a": [b"1"]}, (float("inf"),)],
+        },
+        index=["p", "q"],
+    )
+    measure = csim.Function(lambda a, b: 0, "distance")
+    loaded = round_trip(csim.LandmarkEmbedding(measure).fit(X), path, similarity=measure)
+    pd.testing.assert_frame_equal(loaded.landmarks_, X)
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ({"transfer": np.sqrt}, r"similarity=csim.Function\(f, kind='similarity'\)"),
+        ({"similarity": max}, "transfer=f"),
+        ({"similarity": csim.Function(max, "distance"), "transfer": abs}, "of kind 'similarity'"),
+    ],
+)
+def test_own_functions_must_be_handed_in(code, message):
+    with pytest.raises(ValueError, match=message):
+        csim.load(FOLDER / "own_functions.csim", **code)
+
+
+@pytest.mark.parametrize("code", [{"scoring": lambda *_: 0}, {"cv": RepeatedKFold(n_repeats=1)}])
+def test_code_that_prediction_does_not_need_is_dropped_aloud(path, blobs, code):
+    model = csim.LandmarkRegressor("linear", n_landmarks=4, **code).fit(*blobs)
+    with pytest.warns(UserWarning, match="is code"):
+        loaded = round_trip(model, path)
+    assert (loaded.cv, loaded.scoring) == ("auto", None)
+    assert code.items() <= model.get_params().items()
+
+
+def test_what_cannot_be_saved(path):
+    measure = csim.Function(lambda a, b: 0, "distance")
+    with pytest.raises(TypeError, match="holds a object, which is not data"):
+        csim.save(csim.LandmarkEmbedding(measure).fit([object()]), path)
+    with pytest.raises(NotFittedError):
+        csim.save(csim.LandmarkClassifier(), path)
+    with pytest.raises(TypeError, match="not a Pipeline"):
+        csim.save(make_pipeline(csim.LandmarkEmbedding()), path)
+    assert not os.listdir(path.parent)
+
+
+@pytest.mark.parametrize("failure", [OSError, KeyboardInterrupt])
+def test_a_failed_save_leaves_the_old_file(path, monkeypatch, failure):
+    def fail(_file):
+        raise failure
+
+    path.write_text("old")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(failure):
+        csim.save(csim.load(SAVED), path)
+    assert (os.listdir(path.parent), path.read_text()) == (["model"], "old")
+
+
+@pytest.mark.parametrize("length", [0, 3, 100, 3000, -30, -1])
+def test_truncated(path, length):
+    path.write_bytes(SAVED.read_bytes()[:length])
+    with pytest.raises(ValueError, match="is truncated"):
+        csim.load(path)
+
+
+def test_altered(path):
+    path.write_bytes(SAVED.read_bytes().replace(b'"gaussian"', b'"gaussiam"'))
+    with pytest.raises(ValueError, match="is altered"):
+        csim.load(path)
+    members = members_of(SAVED)
+    digests = json.loads(members["manifest.json"])["sha256"]
+    forge(path, members | {"model.json": b"1"}, sha256=digests)
+    with pytest.raises(ValueError, match=r"is altered: model\.json doesn't match its checksum"):
+        csim.load(path)
+    path.write_text("X,y")
+    with pytest.raises(ValueError, match="no saved model"):
+        csim.load(path)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.array([print], object), np.full((2, 3), np.nan), np.zeros((2, 4)), np.zeros((2, 3), int)],
+)
+def test_forged_weights(path, array):
+    members, file = members_of(SAVED), io.BytesIO()
+    number = json.loads(members["model.json"])["LandmarkRegressor"]["coef_"]["array"]
+    np.save(file, array)
+    forge(path, members | {f"arrays/{number}.npy": file.getvalue()})
+    with pytest.raises(ValueError, match="is altered"):
+        csim.load(path)
+
+
+def test_a_forged_function_is_not_imported(path, capsys):
+    members = members_of(FOLDER / "own_functions.csim")
+    document = json.loads(members["model.json"])
+    document["LandmarkClassifier"]["similarity_"] = {
+        "Compiled": {"f": "this:s", "kind": "distance"}
+    }
+    forge(path, members | {"model.json": json.dumps(document).encode()})
+    with pytest.raises(ValueError, match="your own function"):
+        csim.load(path, transfer=abs)
+    assert not capsys.readouterr().out
+
+
+def test_newer(path):
+    forge(path, members_of(SAVED) | {"more": b""}, version=2)
+    with pytest.raises(ValueError, match=r"is newer.*version 2.*Upgrade"):
+        csim.load(path)
+
+
+def test_oversized(path):
+    members, header = members_of(SAVED), io.BytesIO()
+    np.lib.format.write_array_header_1_0(
+        header, {"descr": "<f8", "fortran_order": False, "shape": (10**12,)}
+    )
+    for content in (header.getvalue(), bytes(2**27)):
+        forge(path, members | {"arrays/0.npy": content})
+        with pytest.raises(ValueError, match="is oversized"):
+            csim.load(path)
+    os.truncate(path, 2**35)
+    with pytest.raises(ValueError, match="is oversized"):
+        csim.load(path)
+
+
+def test_the_archive_is_json_and_arrays():
+    with zipfile.ZipFile(SAVED) as archive:
+        assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "npy"}

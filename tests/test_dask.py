@@ -1,0 +1,164 @@
+import os
+import signal
+import sys
+
+import dask.array as da
+import dask.bag as db
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
+
+import csim
+
+# One cluster serves them all.
+pytestmark = pytest.mark.xdist_group("dask")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"},
+    }
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def data(random):
+    y = np.arange(900) // 300
+    return random.normal(size=(900, 3)) + 2 * np.eye(3)[y], y
+
+
+def scores(model, X):
+    return getattr(model, "decision_function", model.predict)(X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        csim.LandmarkClassifier("gaussian", class_weight="balanced", alpha=0.1),
+        csim.LandmarkRegressor(csim.Manhattan("standardize"), alpha=1e-4, max_memory=1000),
+        csim.LandmarkRegressor("euclidean", n_nonzero=3, alpha=1e-4),
+        csim.LandmarkRegressor("euclidean", penalty="l1", alpha=1e-3),
+        csim.LandmarkOrdinalRegressor("euclidean", alpha=1e-3),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_it_matches_the_local_fit(client, data, model):
+    X, y = data
+    weights = 1.0 + np.arange(900) % 3 * (y > 0)
+    model = clone(model).set_params(landmarks=X[::90], transfer=csim.Exponential(2), solver="exact")
+    local = clone(model).fit(X, y, weights)
+    lazy = da.from_array(X, (400, 2))
+    fitted = csim.dask.fit(model, lazy, da.from_array(y, 250), weights)
+    assert vars(fitted).keys() == vars(local).keys()
+    assert_allclose(scores(fitted, X), scores(local, X), atol=5e-3)
+    assert_allclose(csim.dask.predict(fitted, lazy).compute(), fitted.predict(X))
+    assert_allclose(csim.dask.transform(fitted, lazy).compute(), fitted.embedding_.transform(X))
+
+
+def test_the_defaults_and_string_labels(client, data, tmp_path):
+    X, labels = data[0], np.array(["a", "b", "c"])[data[1]]
+    model = csim.dask.fit(
+        csim.LandmarkClassifier(n_landmarks=20, random_state=0), da.from_array(X, 300), labels
+    )
+    assert model.score(X, labels) > 0.83
+    assert_array_equal(model.landmarks_, X[model.landmark_indices_])
+    csim.save(model, tmp_path / "model")
+    assert_array_equal(csim.load(tmp_path / "model").predict_proba(X), model.predict_proba(X))
+
+
+def test_objects_stay_on_the_workers_and_each_pair_is_computed_there_once(client, tmp_path):
+    home = os.getpid()
+
+    def apart(a, b):
+        with open(tmp_path / str(os.getpid() == home), "a") as log:
+            log.write(f"{len(a)}\n")
+        return abs(len(a) - len(b))
+
+    words = db.range(400, npartitions=4).filter(lambda n: n >= 100).map(lambda n: "x" * n)
+    model = csim.LandmarkRegressor(
+        csim.Function(apart, "distance"),
+        n_landmarks=5,
+        transfer="identity",
+        alpha=1e-6,
+        random_state=0,
+    )
+    csim.dask.fit(model, words, words.map(len).repartition(npartitions=2))
+    here, there = ((tmp_path / name).read_text().split() for name in ("True", "False"))
+    assert len(set(here)) == 64
+    assert len(there) == 300 * 5
+    assert np.corrcoef(csim.dask.predict(model, words).compute(), np.arange(300))[0, 1] > 0.9
+
+
+def test_a_worker_may_die(client, data, tmp_path):
+    home, mark = os.getpid(), tmp_path / "calls"
+
+    def deadly(values):
+        if os.getpid() != home:
+            with open(mark, "a") as log:
+                log.write(".")
+                if log.tell() == 9:
+                    log.flush()
+                    os.kill(os.getpid(), signal.SIGKILL)
+        return values
+
+    X, y = data
+    model = csim.LandmarkOrdinalRegressor(
+        "euclidean", landmarks=X[::90], transfer=deadly, alpha=0.01, max_memory=1
+    )
+    before = set(client.run(os.getpid).values())
+    csim.dask.fit(model, da.from_array(X, 300), y)
+    assert before - set(client.run(os.getpid).values())
+    assert_allclose(scores(model, X), scores(clone(model).fit(X, y), X), atol=5e-3)
+
+
+def test_a_task_asks_for_one_thread(data, monkeypatch):
+    model = csim.LandmarkEmbedding("euclidean", n_jobs=2).fit(data[0])
+    asked, real = [], csim._core.Run
+    monkeypatch.setattr(
+        csim._core, "Run", lambda threads, *rest: asked.append(threads) or real(threads, *rest)
+    )
+    csim.dask.transform(model, da.from_array(data[0], 900)).compute(scheduler="threads")
+    assert set(asked) == {1}
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        (csim.LandmarkRanker(), "not LandmarkRanker"),
+        (csim.NeighborsClassifier(), "not NeighborsClassifier"),
+        (csim.LandmarkClassifier(solver="pegasos"), "solver='pegasos'"),
+        (csim.LandmarkClassifier(n_landmarks="all"), "n_landmarks='all'"),
+        (csim.LandmarkClassifier(csim.Precomputed("distance")), "square Precomputed"),
+    ],
+)
+def test_what_is_refused(data, model, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        csim.dask.fit(model, da.from_array(data[0]), data[1])
+
+
+def test_bad_input(client, data):
+    X, y = data
+    model = csim.LandmarkRegressor("linear", landmarks=X[:2], transfer="identity", alpha=1)
+    with pytest.raises(TypeError, match="must be a Dask array"):
+        csim.dask.fit(model, X, y)
+    with pytest.raises(ValueError, match="900 and 899"):
+        csim.dask.fit(model, da.from_array(X), y[1:])
+    X[899, 1] = np.nan
+    with pytest.raises(ValueError, match="missing value"):
+        csim.dask.fit(model, da.from_array(X, 300), y)
+    assert not hasattr(model, "landmarks_")
+
+
+def test_the_missing_extra_is_named(monkeypatch, data):
+    monkeypatch.setitem(sys.modules, "dask", None)
+    with pytest.raises(ImportError, match=r"csim-learn\[dask\]"):
+        csim.dask.fit(csim.LandmarkClassifier(), *data)
