@@ -5,7 +5,10 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CPP := $(shell find src_cpp -name '*.cpp' -o -name '*.hpp')
 # The wider SIMD levels compile the same kernels as the baseline.
-TIDY := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
+SOURCES := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
+# As in setup.py, the bindings read pybind11 together.
+BINDINGS := $(filter src_cpp/bindings/%,$(SOURCES))
+TIDY := build/bindings.cpp $(filter-out $(BINDINGS),$(SOURCES))
 
 .PHONY: demo test sanitize fuzz benchmark lint format clean
 
@@ -32,6 +35,8 @@ lint: $(VENV)/.built $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
+	mkdir -p build
+	printf '#include "%s"  // NOLINT\n' $(BINDINGS:src_cpp/%=%) > build/bindings.cpp
 	includes=$$($(BIN)/python -m pybind11 --includes | sed 's/-I/-isystem /g') && \
 	printf '%s\n' $(TIDY) | xargs -P $$(getconf _NPROCESSORS_ONLN) -I FILE \
 	    $(BIN)/clang-tidy --quiet FILE -- -std=c++17 -Isrc_cpp $$includes

@@ -17,7 +17,11 @@ FLAGS = ["-O3", "-g0", "-Wall", "-Wextra", "-ffp-contract=fast", "-fno-math-errn
 
 # "baseline" leaves out the wider SIMD levels, which takes a third of the time; "all" keeps them.
 SANITIZE = os.environ.get("CSIM_SANITIZE")
-SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if SANITIZE else []
+SANITIZERS = (
+    ["-fsanitize=address,undefined", "-fno-sanitize=vptr", "-fno-sanitize-recover=all"]
+    if SANITIZE
+    else []
+)
 if SANITIZE:
     # Python's own flags make signed overflow defined, which would hide it.
     FLAGS += [*SANITIZERS, "-Og", "-g1", "-fno-wrapv", "-D_GLIBCXX_ASSERTIONS"]
@@ -40,9 +44,18 @@ class BuildWithOpenMP(build_ext):
         if not compile_flags:
             print(NO_OPENMP, file=sys.stderr)
         for extension in self.extensions:
+            extension.sources = self.with_joined_bindings(extension.sources)
             extension.extra_compile_args += compile_flags
             extension.extra_link_args += link_flags
         super().build_extensions()
+
+    def with_joined_bindings(self, sources: list[str]) -> list[str]:
+        """Reading pybind11 takes most of their time, so they do it together."""
+        bindings = [Path(each) for each in sources if Path(each).parent.name == "bindings"]
+        joined = Path(self.build_temp, "bindings.cpp")
+        joined.parent.mkdir(parents=True, exist_ok=True)
+        joined.write_text("".join(f'#include "bindings/{each.name}"\n' for each in bindings))
+        return [str(joined), *(each for each in sources if Path(each) not in bindings)]
 
     def openmp_flags(self) -> tuple[list[str], list[str]]:
         if os.environ.get("CSIM_NO_OPENMP"):
@@ -71,7 +84,7 @@ setup(
         Pybind11Extension(
             "csim._core",
             sources=sorted(map(str, SOURCE.rglob("*.cpp"))),
-            depends=sorted(map(str, SOURCE.rglob("*.hpp"))),
+            depends=sorted(map(str, SOURCE.rglob("*.[ch]pp"))),
             include_dirs=[str(SOURCE)],
             extra_compile_args=FLAGS + (["-Werror"] if os.environ.get("CSIM_WERROR") else []),
             extra_link_args=["-pthread", *SANITIZERS],

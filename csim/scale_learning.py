@@ -11,11 +11,12 @@ from csim.runtime import Work
 from csim.similarities.coordinates import Coordinates
 from csim.transfer import FittedTransfer
 
-_LANDMARKS = 160
+# A tenth of the rows, within these bounds.
+_FEWEST_LANDMARKS, _MOST_LANDMARKS = 160, 400
 _STEPS = 25
 _RATE = 1.5
 # A share of the features' variance. It is small, so that faint interactions pull too.
-_RIDGE = 1e-6
+_RIDGE = 1e-7
 # The factors' logarithms have a normal prior of variance 1, and stay within these bounds.
 _BOUNDS = (-7.0, 5.0)
 _ENOUGH_HELD_OUT = 400
@@ -53,9 +54,10 @@ def learn_factors(coordinates: Coordinates, pilot: Pilot, work: Work) -> Array |
 def _descend(coordinates: Coordinates, pilot: Pilot, train: Array, work: Work) -> Array:
     """The factors' logarithms. At the ridge's optimum, its weights add nothing to the gradient."""
     width = coordinates.values.shape[1]
-    train = train[: max(1000, int(_CELLS / (_LANDMARKS * width)))]
+    train = train[: max(1000, int(_CELLS / (_MOST_LANDMARKS * width)))]
+    count = np.clip(len(train) // 10, _FEWEST_LANDMARKS, _MOST_LANDMARKS)
     # A landmark's distance to itself would teach nothing about other samples.
-    is_landmark = np.arange(len(train)) % max(4, len(train) // _LANDMARKS) == 0
+    is_landmark = np.arange(len(train)) % max(4, len(train) // count) == 0
     landmarks, rows = train[is_landmark], train[~is_landmark]
     goals, weights = pilot.goals(rows), pilot.weights(rows)
     start = np.zeros(width)

@@ -18,7 +18,7 @@ print(f"\nTraining on {len(X_train)} digits, and testing on {len(X_test)} others
 
 for measure in (csim.Euclidean(), csim.Manhattan(), csim.Sigmoid(gamma=1e-4, coef0=-1)):
     start = time.perf_counter()
-    model = csim.LandmarkClassifier(measure, random_state=0).fit(X_train, y_train)
+    model = csim.LandmarkClassifier(measure, n_landmarks=400, random_state=0).fit(X_train, y_train)
     accuracy = model.score(X_test, y_test)
     print(
         f"{measure!s:35} accuracy {accuracy:.3f} in {time.perf_counter() - start:.1f} s, "

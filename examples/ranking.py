@@ -18,7 +18,7 @@ qid = np.arange(len(X)) // 20
 # Without routing, `score` would get no qid. error_score="raise" makes that an error, not a NaN.
 with sklearn.config_context(enable_metadata_routing=True):
     search = GridSearchCV(
-        csim.LandmarkRanker(k=5, n_landmarks=200, random_state=0),
+        csim.LandmarkRanker(k=5, n_landmarks=100, random_state=0),
         {"similarity": ["euclidean", "manhattan"]},
         cv=GroupKFold(3),
         error_score="raise",

@@ -38,5 +38,9 @@ def try_case(random: np.random.Generator, _folder: Path) -> str:
         samples = (places, a), (places[order], b[order])
         measure = csim.EMD(ground=ground, normalize=normalize)
     found = csim.pairwise(samples[:1], samples[1:], measure)[0, 0] / scale
-    np.testing.assert_allclose(found, emd(a, b, costs, normalize), rtol=1e-6, atol=1e-6)
+    try:
+        expected = emd(a, b, costs, normalize)
+    except AssertionError:  # Masses near its tolerance can defeat the linear program.
+        return "no reference"
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-6)
     return kind

@@ -11,7 +11,7 @@ shift 2
 copy=build/sanitized-$levels
 mkdir -p "$copy"
 rm -rf "$copy/tests" "$copy/fuzz"
-tar --create --exclude='*.so' --exclude=__pycache__ csim tests fuzz pyproject.toml |
+tar --create --exclude='*.so' --exclude=__pycache__ csim tests fuzz pyproject.toml README.md |
   tar --extract --directory "$copy"
 CSIM_WERROR='' CSIM_SANITIZE=$levels "$python" setup.py --quiet build_ext \
   --build-lib "$copy" --build-temp "$copy/objects"

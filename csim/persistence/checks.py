@@ -31,6 +31,7 @@ def check_model(model: Any) -> None:
     """Raises whatever a wrong part gives rise to. The landmarks are read as a user's would be."""
     _need(fields_of(ESTIMATORS[type(model)])[0] <= vars(model).keys(), "an attribute is missing")
     _need(isinstance(model._dtype, np.dtype), "the precision is no dtype")
+    _need(model._work.max_bytes > 0, "max_memory is wrong")  # This reads n_jobs and verbose too.
     width = getattr(model, "n_features_in_", None)
     _need(
         width is None or (isinstance(width, Integral) and int(width) > 0), "the width is no count"

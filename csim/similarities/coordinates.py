@@ -14,7 +14,7 @@ from csim.runtime import Work
 class Coordinates:
     # float64 rows, whose columns vary by about 1. Only Gower's may have gaps.
     values: Array
-    # "euclidean", "manhattan" or "gower".
+    # "euclidean", "squared_euclidean", "manhattan" or "gower".
     formula: str
     # For Gower's distance: the most that each column can differ by.
     caps: Array | None = None
@@ -44,8 +44,10 @@ class Coordinates:
     ) -> Array:
         """Of a loss by the factors' logarithms, given its slopes by the distances."""
         own, others = self.values[rows], self.values[landmarks]
-        squared = self.formula == "euclidean"
-        if squared:
+        squared = self.formula.endswith("euclidean")
+        if self.formula == "squared_euclidean":
+            slopes = 2 * slopes
+        elif squared:
             slopes = slopes / np.maximum(distances, 1e-9)
         elif self.caps is not None:
             slopes = slopes / np.maximum(1.0 * ~np.isnan(own) @ ~np.isnan(others).T, 1)

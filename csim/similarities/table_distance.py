@@ -109,7 +109,7 @@ class TableDistance(ScaledMeasure):
 
     def _coordinates(self, samples: TableRows) -> tuple[Coordinates, Array]:
         values = self._encode(samples, np.dtype(np.float64))
-        return Coordinates(values, self.metric.removeprefix("squared_")), np.arange(values.shape[1])
+        return Coordinates(values, self.metric), np.arange(values.shape[1])
 
     def _importances(self, samples: TableRows) -> Array:
         owners = self.encoding_.owners

@@ -21,8 +21,8 @@ def make(**settings):
 @pytest.mark.parametrize("loss", ["logistic", "hinge", "squared_hinge"])
 def test_integer_labels_with_gaps(thresholds, loss):
     y = np.array([-4, 10, 11])[RANKS]
-    model = make(thresholds=thresholds, loss=loss).fit(X, y)
-    assert np.mean(model.predict(X) == y) > 0.9
+    model = make(thresholds=thresholds, loss=loss).set_params(n_landmarks=30).fit(X, y)
+    assert np.mean(model.predict(X) == y) > 0.93
     assert_array_equal(
         model.predict(X), model.classes_[np.digitize(model.decision_function(X), model.thresholds_)]
     )

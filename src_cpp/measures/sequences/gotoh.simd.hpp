@@ -69,7 +69,8 @@ class Gotoh {
   static bool suits(const Scoring& scoring, Index rows, Index cols) {
     if constexpr (kIsInteger) {
       const auto most = static_cast<double>(std::numeric_limits<S>::max());
-      const bool tells_letters = scoring.has_matrix() || scoring.alphabet <= 2 * most;
+      const bool tells_letters =
+          scoring.has_matrix() || scoring.alphabet <= 2 * static_cast<Index>(most);
       const double step = margin(scoring) + scoring.highest;
       if (!scoring.is_whole || !tells_letters || step > most) return false;
       if (scoring.mode == Scoring::Mode::kLocal) return true;
