@@ -1,4 +1,4 @@
-"""A large array in the working precision, without a copy of all of it."""
+"""A memory-mapped array in the working precision, without a copy of all of it."""
 
 import math
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from csim.blocks import CHUNK_CELLS, Array, Blocks
 
 @dataclass(frozen=True, eq=False)
 class Converting:
-    """Its rows are converted as they are taken, so a memory map stays on its disk."""
+    """Its rows are converted as they are taken."""
 
     original: Array
     dtype: np.dtype[Any]

@@ -43,9 +43,17 @@ class Explanation:
     _term: str
 
     @staticmethod
-    def of(model: Any, features: list[Array], centres: Array, values: Array) -> "Explanation":
+    def of(
+        model: Any,
+        features: list[Array],
+        centres: Array,
+        values: Array,
+        offsets: Array | None = None,
+    ) -> "Explanation":
         coef = np.atleast_2d(model.coef_)
-        intercept = getattr(model, "intercept_", 0) + (coef * centres).sum(axis=1)
+        intercept = (model.intercept_ if offsets is None else offsets) + (coef * centres).sum(
+            axis=1
+        )
         sums = [(f - c) @ w for f, c, w in zip(features, centres, coef, strict=True)]
         scores = np.column_stack(sums) + intercept
         is_classifier = hasattr(model, "classes_")

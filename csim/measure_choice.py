@@ -39,12 +39,9 @@ class MeasureChoice:
         """One step at a time: the scaling, then the metric, then the factors."""
         with blas_threads(1):
             if not isinstance(default, TableDistance):
-                others = (
-                    Cosine(),
-                    Euclidean(),
-                    Manhattan(),
-                    Euclidean("standardize"),
-                )  # For sparse rows.
+                # Wide sparse rows. A factor for each of their columns could outweigh their entries.
+                others = [Cosine(), Euclidean(), Manhattan()]
+                others += [Euclidean("standardize")] * (self.samples.shape[1] <= self.samples.nnz)
                 return self._best(each._fitted_on(self.samples, self.work) for each in others)[1]
             fitted = (TableDistance(s)._fitted_on(self.samples, self.work) for s in SCALINGS[1:])
             outcome, plain = self._best([default, *fitted])

@@ -1,6 +1,7 @@
 """Turns what people hold as rows of numbers into finite matrices that the core can read."""
 
 import math
+import mmap
 import sys
 from collections.abc import Callable, Iterable, Mapping, Set
 from numbers import Real
@@ -15,8 +16,6 @@ from csim.converting import Converting
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import native_rows
 
-# In values.
-_LARGEST_COPY = 2**22
 OTHER_SAMPLES = (
     "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
     "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
@@ -60,13 +59,13 @@ def read_matrix(
     X: Any, dtype: np.dtype[Any], name: str, work: Work, gaps: bool = False, lazily: bool = False
 ) -> Any:
     """The result is X itself if that will do, so it must not be changed. With `lazily` it is a
-    `Converting` in place of a large copy."""
+    `Converting` in place of a memory map's copy."""
     values = _as_array(X, dtype, name)
     _check_table_shape(values.shape, name)
     matrix: Any = values
     if values.dtype != dtype or not has_native_layout(values):
         matrix = Converting(values, dtype)
-        matrix = matrix if lazily and matrix.size > _LARGEST_COPY else matrix[:]
+        matrix = matrix if lazily and _is_mapped(values) else matrix[:]
     step = max(1, 4 * CHUNK_CELLS // values.shape[1])
     for first in range(0, len(matrix), step):
         some = matrix[first : first + step]
@@ -211,6 +210,12 @@ def holds_numbers(X: Any) -> bool:
 
 def holds_objects(X: Any) -> bool:
     return isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.kind == "O"
+
+
+def _is_mapped(values: Any) -> bool:
+    while isinstance(values, np.ndarray):
+        values = values.base
+    return isinstance(values, mmap.mmap)
 
 
 def _sort_rows(matrix: Any, work: Work) -> None:

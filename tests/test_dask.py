@@ -45,6 +45,7 @@ def scores(model, X):
     [
         csim.LandmarkClassifier("gaussian", class_weight="balanced", alpha=0.1),
         csim.LandmarkRegressor(csim.Manhattan("standardize"), alpha=1e-4, max_memory=1000),
+        csim.LandmarkClassifier("euclidean", alpha=0.1, max_memory=1000),
         csim.LandmarkRegressor("euclidean", n_nonzero=3, alpha=1e-4),
         csim.LandmarkRegressor("euclidean", penalty="l1", alpha=1e-3),
         csim.LandmarkOrdinalRegressor("euclidean", alpha=1e-3),

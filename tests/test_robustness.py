@@ -82,12 +82,19 @@ def test_empty_missing_and_too_many_samples(case):
 
 
 @each_model
-def test_layouts_and_batches(blobs, model, method):
+def test_layouts_and_batches(blobs, model, method, tmp_path):
     X, y = blobs[0].round(1).astype(np.float16).astype(float), blobs[1]
     expected = getattr(fit(model, "euclidean", X, y), method)(X)
     frozen = np.asfortranarray(X)
     frozen.flags.writeable = False
-    for given in (frozen, X.astype(">f8"), X.repeat(2, axis=1)[:, ::2], X.astype(np.float16)):
+    np.save(tmp_path / "X.npy", X.astype(np.float16))
+    for given in (
+        np.load(tmp_path / "X.npy", mmap_mode="r"),
+        frozen,
+        X.astype(">f8"),
+        X.repeat(2, axis=1)[:, ::2],
+        X.astype(np.float16),
+    ):
         fitted = fit(model, "euclidean", given, y)
         assert_array_equal(getattr(fitted, method)(given), expected)
     beside = getattr(fitted, method)(np.vstack([X[:1], np.full(4, 1e6)]))

@@ -37,6 +37,8 @@ def temporary_files():
         csim.LandmarkClassifier(penalty="l1", transfer="log", alpha=1e-3),
         csim.PairClassifier(n_pairs=8, solver="exact", transfer=csim.Ramp(2), alpha=0.1),
         csim.LandmarkRegressor(cv=2),
+        csim.LandmarkRegressor(whiten=True, transfer="log", alpha=0.1, fit_intercept=False),
+        csim.LandmarkRanker(whiten=True, transfer="log", alpha=0.1),
         csim.LandmarkRegressor(loss="huber", n_nonzero=4, transfer="log", alpha=1e-3),
         csim.LandmarkOrdinalRegressor(transfer="log", alpha=1e-3),
         csim.LandmarkRanker(transfer="log", alpha=1e-3),
@@ -58,6 +60,18 @@ def test_the_model_equals_that_fitted_in_memory(sorted_classes, model, measure):
         clone(model).set_params(max_memory=size).fit(X, y, **extra) for size in (None, "30kB")
     )
     assert_allclose(getattr(streamed, method)(X), getattr(held, method)(X), atol=2e-3)
+
+
+def test_the_exact_solver_starts_from_the_rows_that_fit(random):
+    X = random.normal(size=(9000, 3))
+    y = np.digitize(X[:, 0] * X[:, 1] + random.normal(size=9000) / 4, [-0.3, 0.3])
+    model = csim.LandmarkClassifier(
+        "euclidean", n_landmarks=20, transfer="log", alpha=0.01, random_state=0
+    )
+    exact = clone(model.set_params(solver="exact")).fit(X, y)
+    streamed = model.set_params(max_memory=3000 * 20 * 8).fit(X, y)
+    assert np.abs(streamed.decision_function(X) - exact.decision_function(X)).mean() < 0.02
+    assert streamed.n_iter_ < exact.n_iter_
 
 
 def test_pegasos_streams_rows_that_are_sorted_by_class(sorted_classes):
@@ -124,3 +138,25 @@ def test_a_gap_in_a_large_array_is_named():
 def test_a_wrong_size(blobs, size):
     with pytest.raises(ValueError, match="max_memory must be"):
         csim.LandmarkClassifier(max_memory=size).fit(*blobs)
+
+
+@pytest.mark.parametrize(
+    "measure",
+    ["auto", "chi_squared", "tangent", csim.Euclidean("learn"), csim.Precomputed("distance")],
+    ids=str,
+)
+def test_a_map_of_another_type_equals_its_copy(tmp_path, random, measure):
+    X, y = random.integers(99, size=(36, 36)).astype(np.uint8), np.arange(36) % 2
+    np.save(tmp_path / "X.npy", X)
+    mapped = np.load(tmp_path / "X.npy", mmap_mode="r")
+    model = csim.LandmarkRegressor(measure, n_landmarks=5, landmarks="dselect", random_state=0)
+    assert_allclose(model.fit(mapped, y).predict(mapped), clone(model).fit(X, y).predict(X))
+    assert_array_equal(*(csim.pairwise(each, None, model.similarity_) for each in (mapped, X)))
+
+
+def test_pegasos_streams_a_map_of_another_type(tmp_path, sorted_classes):
+    X, y = sorted_classes[0].astype(np.float16), sorted_classes[1]
+    np.save(tmp_path / "X.npy", X)
+    model = csim.PegasosClassifier(alpha=0.1, random_state=0)
+    streamed = clone(model).fit(np.load(tmp_path / "X.npy", mmap_mode="r"), y)
+    assert_allclose(streamed.coef_, model.fit(X, y).coef_, atol=0.05)

@@ -50,7 +50,7 @@ class RemoteSource(BlockSource):
 
     def held(self) -> "RemoteSource":
         size = self.n_rows * self.n_cols * self.dtype.itemsize
-        if size > self.work.max_bytes and not self.is_costly:
+        if not (self.fits or self.is_costly):
             return self
         inputs = persist([call(_store, each, *self.stages) for each in self.inputs])
         stages = tuple(persist([shared(_from_array)]))

@@ -122,7 +122,8 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         """Split each score into the stumps' weighted votes."""
         values, work = self._compare(X).kept(self._work), self._work.quietly()
         votes = [self._stumps(each, values).store(work) for each in range(len(self.coef_))]
-        return Explanation.of(self, votes, np.zeros_like(self.coef_), values.in_memory(work))
+        centres, offsets = np.zeros_like(self.coef_), np.where(self._learnable, 0.0, NEVER)
+        return Explanation.of(self, votes, centres, values.in_memory(work), offsets)
 
     def _boost(
         self,

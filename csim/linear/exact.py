@@ -24,6 +24,7 @@ def solve_exactly(
     alphas: Array,
     max_iter: int,
     tol: float,
+    start: Array,
 ) -> Solution:
     """`variances` are those of the features."""
     objective = risk.objective
@@ -38,7 +39,7 @@ def solve_exactly(
     if objective.has_corners:
         risk.smoothing = 0.5 * risk.targets.spread()
         solve = partial(_sharpen, risk, solve, max(3 * tol, _FINEST_CORNERS))
-    solution = solve(alphas, risk.start())
+    solution = solve(alphas, start)
     return (
         solution if np.isinf(objective.radius) else _pull_into_ball(risk, solve, alphas, solution)
     )

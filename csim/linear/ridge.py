@@ -3,7 +3,7 @@
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import block_diag, cho_factor, cho_solve
 
 from csim.blocks import Array
 from csim.linear.blas import blas_threads
@@ -20,6 +20,9 @@ class RidgePath:
         size = risk.n_cols
         outputs, columns = np.unique(risk.targets.outputs, return_inverse=True)
         moments = mean_products(risk.source, risk.targets, risk.centre, outputs)
+        if risk.directions is not None:
+            turn = block_diag(risk.directions, np.eye(len(outputs) + 1))
+            moments = turn @ moments @ turn.T
         self._means = moments[-1, :-1].copy() if risk.objective.fit_intercept else None
         if self._means is not None:
             moments[:-1, :-1] -= np.outer(self._means, self._means)

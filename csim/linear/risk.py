@@ -42,6 +42,8 @@ class Risk:
     centre: Array
     # How wide the rounding of a loss's corners is.
     smoothing: float = 1.0
+    # If given, the weights are those of these combinations of the features, one in each row.
+    directions: Array | None = None
 
     def __post_init__(self) -> None:
         # The offsets that are added to a score are fixed + free @ basis.
@@ -58,7 +60,7 @@ class Risk:
 
     @property
     def n_cols(self) -> int:
-        return self.source.n_cols
+        return self.source.n_cols if self.directions is None else len(self.directions)
 
     def start(self) -> Array:
         points = np.zeros((len(self.targets.outputs), self.n_cols + len(self._basis)))
@@ -76,8 +78,9 @@ class Risk:
                 f"The solver overflowed {self.source.dtype}. Rescale the features or y."
             )
         smooth, exact, gradient, free = np.split(
-            sums / self.targets.total_weight, [1, 2, 2 + self.n_cols], axis=1
+            sums / self.targets.total_weight, [1, 2, 2 + self.source.n_cols], axis=1
         )
+        gradient = gradient if self.directions is None else gradient @ self.directions.T
         return Evaluation(smooth[:, 0], exact[:, 0], np.hstack([gradient, free @ self._basis.T]))
 
     def hessian(self, point: Array, problem: int, columns: Array) -> Array:
@@ -87,7 +90,7 @@ class Risk:
         return sums / self.targets.total_weight
 
     def hyperplanes(self, points: Array) -> Hyperplanes:
-        coef, offsets = points[:, : self.n_cols], self._offsets(points)
+        coef, offsets = self._at(points)[:2]
         thresholds = None
         if self.targets.learns_thresholds:
             # At the optimum they are in order, so this mends only what the tolerance has left.
@@ -101,6 +104,7 @@ class Risk:
 
     def _at(self, points: Array) -> "_Position":
         coef, offsets = points[:, : self.n_cols], self._offsets(points)
+        coef = coef if self.directions is None else coef @ self.directions
         return _Position(coef, offsets, self.centre, self.objective, self.smoothing)
 
     def _offsets(self, points: Array) -> Array:

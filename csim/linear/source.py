@@ -69,6 +69,11 @@ class BlockSource(ABC):
         """Whether a block is a csr_array."""
         return isinstance(self.sketch, SparseBlocks)
 
+    @property
+    def fits(self) -> bool:
+        """Whether `max_memory` has room for the features."""
+        return self.n_rows * self.n_cols * self.dtype.itemsize <= self.work.max_bytes
+
     def take_cols(self, cols: Array) -> "BlockSource":
         return self.then(lambda features, _work: features.take_cols(cols))
 
@@ -109,7 +114,7 @@ class LocalSource(BlockSource):
     def held(self) -> "LocalSource":
         if isinstance(self.features, SparseBlocks):
             return LocalSource.of(self.features.less_fill(), self.work)
-        if self._whole is not None or self.features.nbytes > self.work.max_bytes:
+        if self._whole is not None or not self.fits:
             return self
         work = replace(self.work, max_bytes=self.work.max_bytes - self.features.nbytes)
         return LocalSource.of(

@@ -15,7 +15,7 @@ from csim.linear.pegasos import Stopping, learnable, rule_out_absent_classes, so
 from csim.linear.problem import Hyperplanes, Objective, Targets
 from csim.linear.risk import Risk
 from csim.linear.source import BlockSource, LocalSource
-from csim.linear.whitening import Spectrum, estimate_spectrum, fit_quick_whitening
+from csim.linear.whitening import Spectrum, Whitening, estimate_spectrum, fit_quick_whitening
 from csim.runtime import Work
 from csim.similarities.vector import feature_variances
 from csim.sparse_blocks import SparseBlocks
@@ -27,6 +27,7 @@ _HURRIED_ITERATIONS = 60
 _HURRIED_TOLERANCE = 1e-3
 # A share of the features' mean variance. Less is lost in rounding.
 _LEAST_RIDGE = 1e-7
+_STARTING_ROWS = (2048, 100_000)
 
 
 @dataclass(frozen=True)
@@ -135,38 +136,70 @@ class Trainer:
         whitening = None
         if self.whiten:
             whitening = fit_quick_whitening(source, targets, self.objective.fit_intercept, random)
-            source = source.then(whitening.apply)
-        source = source.held()
+        whitened = source if whitening is None else source.then(whitening.apply)
+        if whitening is not None and not whitened.fits and self.solver == "exact":
+            done = self._whiten_the_weights(source, whitening, targets, alphas, random)
+        else:
+            done = self._solve(whitened.held(), targets, alphas, random)
+            done = (
+                done
+                if whitening is None
+                else replace(done, planes=whitening.fold_into(done.planes))
+            )
+        planes = rule_out_absent_classes(done.planes, targets) if targets.classes else done.planes
+        return replace(done, planes=planes)
+
+    def _solve(
+        self, source: BlockSource, targets: Targets, alphas: Array, random: np.random.Generator
+    ) -> Training:
         if self.solver == "pegasos" and targets.are_plain:
             assert isinstance(source, LocalSource)
             state, converged = solve(source, targets, self.objective, alphas, self.stopping, random)
-            done = Training(state.hyperplanes(), state.epochs, converged)
-        else:
-            done = self._follow_gradients(source, targets, alphas, random)
-        planes = done.planes if whitening is None else whitening.fold_into(done.planes)
-        if targets.classes:
-            planes = rule_out_absent_classes(planes, targets)
-        return replace(done, planes=planes)
+            return Training(state.hyperplanes(), state.epochs, converged)
+        risk, variances = _risk(source, targets, self.objective)
+        return self._follow_gradients(risk, variances, alphas, risk.start(), random)[1]
+
+    def _whiten_the_weights(
+        self,
+        source: BlockSource,
+        whitening: Whitening,
+        targets: Targets,
+        alphas: Array,
+        random: np.random.Generator,
+    ) -> Training:
+        """Whitening streamed features again at each pass would cost far more than making them.
+        The passes start from the optimum on as many rows as can be held."""
+        room = source.work.max_bytes // (source.n_cols * source.dtype.itemsize)
+        some, own = source.thinned(int(np.clip(room, *_STARTING_ROWS)), targets, random)
+        small, variances = _risk(some.then(whitening.apply).held(), own, self.objective)
+        centre = whitening.centre.astype(source.dtype)
+        risk = Risk(source, targets, self.objective, centre, directions=whitening.directions)
+        start = risk.start()
+        if small.source.fits:
+            small = replace(small, centre=np.zeros_like(small.centre))
+            start = self._follow_gradients(small, variances, alphas, start, random)[0]
+        return self._follow_gradients(risk, variances, alphas, start, random)[1]
 
     def _follow_gradients(
-        self, source: BlockSource, targets: Targets, alphas: Array, random: np.random.Generator
-    ) -> Training:
-        open_problems = np.flatnonzero(learnable(targets))
-        risk, variances = _risk(source, targets, self.objective)
-        points = risk.start()
+        self, risk: Risk, variances: Array, alphas: Array, start: Array, random: np.random.Generator
+    ) -> tuple[Array, Training]:
+        """Gives the points too."""
+        open_problems, points = np.flatnonzero(learnable(risk.targets)), start.copy()
         if len(open_problems) == 0:
-            return Training(risk.hyperplanes(points), 0, True)
-        risk = replace(risk, targets=targets.take_problems(open_problems))
+            return points, Training(risk.hyperplanes(points), 0, True)
+        risk = replace(risk, targets=risk.targets.take_problems(open_problems))
         alphas, spectrum = alphas[open_problems], partial(self._spectrum, risk, variances, random)
         with blas_threads(1):
             if self.solver == "pegasos":
                 solution = solve_in_batches(risk, spectrum(), alphas, self.stopping, random)
             else:
-                max_iter, tol = self.stopping.max_iter, self.stopping.tol or 0.0
-                solution = solve_exactly(risk, spectrum, variances, alphas, max_iter, tol)
+                limits = self.stopping.max_iter, self.stopping.tol or 0.0
+                solution = solve_exactly(
+                    risk, spectrum, variances, alphas, *limits, points[open_problems]
+                )
             points[open_problems] = solution.points
             converged = solution.converged or self.stopping.tol is None
-            return Training(risk.hyperplanes(points), solution.iterations, converged)
+            return points, Training(risk.hyperplanes(points), solution.iterations, converged)
 
     def _spectrum(self, risk: Risk, variances: Array, random: np.random.Generator) -> Spectrum:
         if self.whiten or risk.source.is_sparse:

@@ -42,7 +42,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
                 stacklevel=2,
             )
             setattr(model, name, default)
+    functions = {id(each) for each in _transfer_functions(model) if each is not None}
+    if len(functions) > 1:
+        raise TypeError("The classes chose different functions as transfers, and load takes one.")
     try:
+        if isinstance(getattr(model, "similarity_", None), Function):
+            Encoder(_refuse_object)(model.landmarks_)
         document = encode(model)
     except NotData as error:
         raise TypeError(
@@ -85,6 +90,15 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     return model
 
 
+def _refuse_object(value: Any, _encode: Encoder) -> Any:
+    raise NotData(f"a {type(value).__name__}")
+
+
+def _transfer_functions(model: Any) -> list[Any]:
+    transfers = [part.transfer for part in getattr(model, "_parts", [])]
+    return [getattr(each, "function", None) for each in (*transfers, vars(model).get("_transfer"))]
+
+
 def _is_data(value: Any) -> bool:
     try:
         Encoder(encode_object)(value)
@@ -104,11 +118,7 @@ def _check(model: Any) -> None:
 
 
 def _hand_in(model: Any, similarity: Any) -> None:
-    transfers = [part.transfer for part in getattr(model, "_parts", [])]
-    if any(
-        isinstance(getattr(each, "function", None), Absent)
-        for each in [*transfers, getattr(model, "_transfer", None)]
-    ):
+    if any(isinstance(each, Absent) for each in _transfer_functions(model)):
         raise ValueError(
             "This model's transfer is your own function. Pass it: load(path, transfer=f)."
         )

@@ -72,7 +72,7 @@ class Function(Measure):
         return read_items(X, name)
 
     def _pair_cost(self, samples: Samples) -> float:
-        return 200.0 if self.batched else 5000.0
+        return 200.0 if self.batched else 30_000.0
 
     def _take_landmarks(self, samples: Samples, indices: Array) -> Samples:
         return take_items(samples, indices)

@@ -138,8 +138,8 @@ def test_code_that_prediction_does_not_need_is_dropped_aloud(path, blobs, code):
 
 def test_what_cannot_be_saved(path):
     measure = csim.Function(lambda a, b: 0, "distance")
-    with pytest.raises(TypeError, match="holds a object, which is not data"):
-        csim.save(csim.LandmarkEmbedding(measure).fit([object()]), path)
+    with pytest.raises(TypeError, match="holds a function, which is not data"):
+        csim.save(csim.LandmarkEmbedding(measure).fit([lambda: 0]), path)
     with pytest.raises(NotFittedError):
         csim.save(csim.LandmarkClassifier(), path)
     with pytest.raises(TypeError, match="not a Pipeline"):
