@@ -57,7 +57,10 @@ class Work:
 
     def processes(self) -> int:
         """For Python code, which goes to other processes only on request."""
-        return 1 if self.n_jobs is None else int(joblib.effective_n_jobs(self.n_jobs))
+        if self.n_jobs is None:
+            return 1
+        # n_jobs can come from a file, and each process costs memory.
+        return min(int(joblib.effective_n_jobs(self.n_jobs)), 2 * int(joblib.cpu_count()))
 
     def run(self, nanoseconds: float) -> _core.Run:
         return _core.Run(self.threads(nanoseconds))

@@ -41,6 +41,7 @@ def test_thread_limits_are_read_at_each_call():
         assert Work().threads() == 1
     assert Work(n_jobs=1).threads() == 1
     assert Work(n_jobs=10**6).threads() <= joblib.cpu_count()
+    assert Work(n_jobs=2**31).processes() == 2 * joblib.cpu_count()
 
 
 def test_progress_bars_only_when_asked(blobs, capsys):
