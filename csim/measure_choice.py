@@ -24,7 +24,6 @@ _NOTHING_TO_GAIN = 0.003
 _SLACK = 0.2
 Chosen = TypeVar("Chosen", bound=Measure)
 Scaled = TypeVar("Scaled", bound=ScaledMeasure)
-_DOUBLE = np.dtype(np.float64)
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class MeasureChoice:
     work: Work
 
     def automatic(self, default: Measure) -> Measure:
-        """One step at a time: the scaling, then the metric, then the factors."""
+        """One step at a time: the scaling, then the factors, then the metric."""
         with blas_threads(1):
             if not isinstance(default, TableDistance):
                 # Wide sparse rows. A factor for each of their columns could outweigh their entries.
@@ -86,13 +85,10 @@ class MeasureChoice:
         return self.pilot.run(*self._features(measure))
 
     def _features(self, measure: Measure) -> tuple[Array, Array]:
-        some, landmarks, work = (
-            self._some(measure),
-            self.pilot.landmarks(_LANDMARKS),
-            self.work.quietly(),
-        )
-        values = measure._compare(
-            some, measure._take_landmarks(some, landmarks), self.dtype, work
-        ).kept(work)
+        some, landmarks = self._some(measure), self.pilot.landmarks(_LANDMARKS)
+        others, work = measure._take_landmarks(some, landmarks), self.work.quietly()
+        values = measure._compare(some, others, self.dtype, work).kept(work)
         transfer = fit_transfer(Exponential(1.5), measure._sign, values.summarize(work))
-        return transfer.apply(values, 1.0, work).store(work).astype(_DOUBLE, copy=False), landmarks
+        return transfer.apply(values, 1.0, work).store(work).astype(
+            np.float64, copy=False
+        ), landmarks

@@ -49,12 +49,11 @@ class RemoteSource(BlockSource):
         return replace(self, stages=stages, sample=stage(self.sample, self.work))
 
     def held(self) -> "RemoteSource":
-        size = self.n_rows * self.n_cols * self.dtype.itemsize
         if not (self.fits or self.is_costly):
             return self
         inputs = persist([call(_store, each, *self.stages) for each in self.inputs])
         stages = tuple(persist([shared(_from_array)]))
-        work = replace(self.work, max_bytes=self.work.max_bytes - size)
+        work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
         return replace(self, inputs=inputs, stages=stages, work=work, is_costly=False)
 
     def summarize(self) -> Summary:

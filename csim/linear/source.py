@@ -70,9 +70,13 @@ class BlockSource(ABC):
         return isinstance(self.sketch, SparseBlocks)
 
     @property
+    def nbytes(self) -> int:
+        return self.n_rows * self.n_cols * self.dtype.itemsize
+
+    @property
     def fits(self) -> bool:
         """Whether `max_memory` has room for the features."""
-        return self.n_rows * self.n_cols * self.dtype.itemsize <= self.work.max_bytes
+        return self.nbytes <= self.work.max_bytes
 
     def take_cols(self, cols: Array) -> "BlockSource":
         return self.then(lambda features, _work: features.take_cols(cols))
@@ -116,7 +120,7 @@ class LocalSource(BlockSource):
             return LocalSource.of(self.features.less_fill(), self.work)
         if self._whole is not None or not self.fits:
             return self
-        work = replace(self.work, max_bytes=self.work.max_bytes - self.features.nbytes)
+        work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
         return LocalSource.of(
             self._centred(self.features.store(work, "embedding"), slice(None)), work
         )

@@ -141,11 +141,8 @@ class Trainer:
             done = self._whiten_the_weights(source, whitening, targets, alphas, random)
         else:
             done = self._solve(whitened.held(), targets, alphas, random)
-            done = (
-                done
-                if whitening is None
-                else replace(done, planes=whitening.fold_into(done.planes))
-            )
+            if whitening is not None:
+                done = replace(done, planes=whitening.fold_into(done.planes))
         planes = rule_out_absent_classes(done.planes, targets) if targets.classes else done.planes
         return replace(done, planes=planes)
 

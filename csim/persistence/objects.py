@@ -90,7 +90,6 @@ _CLASSES: dict[str, Any] = {each.__name__: each for each in (*_WITH_STATE, *_REC
     name: getattr(model_selection, name) for name in _SPLITTERS.split()
 }
 _BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
-_PEGASOS_STATE = sorted(vars(Pegasos(0, 0)))
 
 
 class Absent:
@@ -125,9 +124,7 @@ def encode_object(value: Any, encode: Encoder) -> Any:
             fields["matrix"] = {
                 key: dict(v) if hasattr(v, "keys") else v for key, v in value.matrix.items()
             }
-        if kind in ESTIMATORS and isinstance(
-            value.get_params(deep=False).get("similarity"), Alignment | Levenshtein
-        ):
+        if kind in ESTIMATORS and isinstance(fields.get("similarity"), Alignment | Levenshtein):
             fields |= {
                 name: _as_texts(fields[name]) for name in ("landmarks", "pairs") if name in fields
             }
@@ -149,7 +146,8 @@ class ObjectDecoder:
         if dataclasses.is_dataclass(kind):
             return kind(**fields)  # type: ignore[operator]
         if kind is Pegasos:
-            value, allowed = Pegasos(0, 0), {*_PEGASOS_STATE}
+            value = Pegasos(0, 0)
+            allowed = set(vars(value))
         else:
             names = inspect.signature(kind).parameters
             value = kind(**{name: fields.pop(name) for name in names if name in fields})
