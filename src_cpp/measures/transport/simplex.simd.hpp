@@ -70,6 +70,8 @@ class TransportSolver {
   static constexpr double kUnsolved = std::numeric_limits<double>::quiet_NaN();
   static constexpr double kAccuracy = 5e-10;
   static constexpr Index kPivotsPerRound = 1024;
+  static constexpr int kBlockRows = 4;
+  static constexpr Index kMostCounted = 200;
   static constexpr Index kLongSearch = 1 << 18;
 
   // A sum, and that of its terms' sizes.
@@ -165,18 +167,21 @@ class TransportSolver {
     return least_lane(least);
   }
 
-  // Where costs[j] - prices[j] + offset is least, to six digits. The place rides in the low bits of
-  // each value, which turns an infinite one into a NaN that min passes over.
-  CSIM_INLINE static int cheapest(const double* costs, const double* prices, double offset,
-                                  Index count) {
-    constexpr std::uint64_t kPlaceBits = 0xFFFFFFFF;
+  static constexpr std::uint64_t kTagBits = 0xFFFFFFFF;
+
+  // The least of `count` values, to six digits, with its place as a tag in the low bits. A tag
+  // turns an infinite value into a NaN, which min passes over.
+  template <class ValuesAt>
+  CSIM_INLINE static double least_tagged(Index count, const ValuesAt& values_at) {
     Bits<V> places = lane_numbers<V>();
     V least = splat<V>(kInfinity);
-    for (Index j = 0; j < count; j += kLanes<double>, places += kLanes<double>) {
-      const V value = load(costs + j) - load(prices + j) + offset;
-      least = min(from_bits<V>((bits_of(value) & ~kPlaceBits) | places), least);
-    }
-    return static_cast<int>(bits_of(splat<V>(least_lane(least)))[0] & kPlaceBits);
+    for (Index j = 0; j < count; j += kLanes<double>, places += kLanes<double>)
+      least = min(from_bits<V>((bits_of(values_at(j)) & ~kTagBits) | places), least);
+    return least_lane(least);
+  }
+
+  CSIM_INLINE static int tag_of(double tagged) {
+    return static_cast<int>(bits_of(splat<V>(tagged))[0] & kTagBits);
   }
 
   // Each source in turn fills its cheapest open sinks. A sink that is far from most of the supply
@@ -191,9 +196,11 @@ class TransportSolver {
     wanted_ = demands;
     int open = sinks;
     int sink = 0;
-    for (const auto& [remoteness, i] : order_) {
+    for (const int i : order_) {
       for (Flow left = supplies[i];;) {
-        sink = cheapest(costs[i], open_prices_.data(), 0, costs.cols);
+        const double* row = costs[i];
+        sink = tag_of(least_tagged(
+            costs.cols, [&](Index j) { return load(row + j) - load(&open_prices_[j]); }));
         // On a tie the sink closes, so that the source's empty arc points toward the root.
         if (left < wanted_[sink] || open == 1) {
           tree.attach(sinks + i, sink, left, costs[i][sink]);
@@ -219,7 +226,7 @@ class TransportSolver {
     prices_.assign(costs.stride, 0);
     shares_.assign(costs.stride, 0);
     for (Index j = 0; j < costs.cols; ++j) shares_[j] = unit * static_cast<double>(demands[j]);
-    order_.resize(costs.rows);
+    remoteness_.assign(round_up(costs.rows, kLanes<double>), -kInfinity);
     for (Index i = 0; i < costs.rows; ++i) {
       const double share = unit * static_cast<double>(supplies[i]);
       V mean{};
@@ -229,30 +236,59 @@ class TransportSolver {
         store(&prices_[j], load(&prices_[j]) + share * finite);
         mean += finite * load(&shares_[j]);
       }
-      order_[i] = {-sum_lanes(mean), static_cast<int>(i)};
+      remoteness_[i] = from_bits<V>((bits_of(splat<V>(sum_lanes(mean))) & ~kTagBits) | i)[0];
     }
-    std::sort(order_.begin(), order_.end());
+    order_sources(costs.rows);
+  }
+
+  // The most remote first. Their tags keep any two from being equal.
+  void order_sources(Index count) {
+    order_.resize(count);
+    if (count > kMostCounted) {
+      std::sort(remoteness_.begin(), remoteness_.begin() + count, std::greater<>());
+      std::transform(remoteness_.begin(), remoteness_.begin() + count, order_.begin(), tag_of);
+      return;
+    }
+    // Counting the greater ones has no branch to mispredict.
+    for (Index first = 0; first < count; first += kLanes<double>) {
+      const V own = load(&remoteness_[first]);
+      decltype(own < own) ranks{};
+      for (Index i = 0; i < count; ++i) ranks -= own < remoteness_[i];
+      for (Index i = first; i < std::min(count, first + kLanes<double>); ++i)
+        order_[ranks[i - first]] = static_cast<int>(i);
+    }
   }
 
   // Searches blocks of rows in turn, and takes the best arc of the first block that has a good one.
   CSIM_INLINE bool find_arc(View<const double> costs, const double* sinks, double tolerance,
                             Index& row, Arc& arc) {
     const double* sources = sinks + costs.cols;
-    const Index block = std::min<Index>(costs.rows, std::clamp<Index>(400 / costs.cols, 2, 8));
-    for (Index searched = 0; searched < costs.rows; searched += block) {
-      double least = kInfinity;
-      Index best = 0;
-      for (Index count = 0; count < block; ++count) {
-        const double reduced = row_minimum(costs[row], sinks, costs.cols) + sources[row];
-        best = reduced < least ? row : best;
-        least = std::min(least, reduced);
+    for (Index searched = 0; searched < costs.rows; searched += kBlockRows) {
+      Index numbers[kBlockRows];
+      CSIM_UNROLL
+      for (Index& number : numbers) {
+        number = row;
         row = row + 1 == costs.rows ? 0 : row + 1;
       }
-      if (least < -tolerance) {
-        const int sink = cheapest(costs[best], sinks, sources[best], costs.cols);
-        arc = {static_cast<int>(costs.cols + best), sink, costs[best][sink]};
-        return true;
+      const double least = least_tagged(costs.cols, [&](Index j) __attribute__((always_inline)) {
+        V column = load(costs[numbers[0]] + j) + sources[numbers[0]];
+        CSIM_UNROLL
+        for (int i = 1; i < kBlockRows; ++i)
+          column = min(column, load(costs[numbers[i]] + j) + sources[numbers[i]]);
+        return column - load(sinks + j);
+      });
+      if (!(least < -tolerance)) continue;
+      const int sink = tag_of(least);
+      Index best = 0;
+      double lowest = kInfinity;
+      CSIM_UNROLL
+      for (const Index number : numbers) {
+        const double value = costs[number][sink] + sources[number];
+        best = value < lowest ? number : best;
+        lowest = std::min(lowest, value);
       }
+      arc = {static_cast<int>(costs.cols + best), sink, costs[best][sink]};
+      return true;
     }
     return false;
   }
@@ -270,7 +306,8 @@ class TransportSolver {
   std::vector<double> shares_;
   std::vector<double> column_least_;
   std::vector<double> column_rest_;
-  std::vector<std::pair<double, int>> order_;
+  std::vector<double> remoteness_;
+  std::vector<int> order_;
 };
 
 }  // namespace csim::CSIM_LEVEL
