@@ -73,8 +73,8 @@ class Projected final : public Producer<T> {
       const Range cols = Range{0, out.cols}.piece(panel, kPanelWidth<T>);
       for (Index first = 0; first < block.rows; first += kPanelRows) {
         const Range rows{first, std::min(block.rows, first + kPanelRows)};
-        accumulate<T>(Product{}, block.part(rows, {0, depths_[panel]}), panels_[panel],
-                      &bias_[cols.begin], nullptr, totals);
+        accumulate<T>(Product{}, block.part(rows, {0, depths_[panel]}), panels_[panel], totals,
+                      {&bias_[cols.begin]});
         for (Index i = 0; i < rows.size(); ++i) {
           for (const Vec<T>& total : totals[i]) probe.add(total);
           store_strip(out[first + i] + cols.begin, totals[i], cols.size());

@@ -49,8 +49,9 @@ class Tiling {
   static constexpr Index kCacheBytes = Index{384} << 10;
   static constexpr Index kWidth = 1024;
   static constexpr Index kMostRows = 192;
-  // A multiple of the rows that any kernel holds in registers.
+  // Multiples of the rows that most kernels, and that all, hold in registers.
   static constexpr Index kRowStep = 12;
+  static constexpr Index kLongStep = 60;
   static constexpr double kBlockCost = 4e6;
   // Threads that write to one fresh huge page wait on each other, so a task spans several.
   static constexpr Index kTaskBytes = Index{4} << 20;
@@ -64,7 +65,7 @@ class Tiling {
     const Index cached = kCacheBytes / (row_bytes + layout.scratch_per_row);
     const auto affordable = static_cast<Index>(kBlockCost / row_cost) + 1;
     height_ = std::min(std::clamp(cached, kRowStep, kMostRows), affordable);
-    if (height_ > kRowStep) height_ -= height_ % kRowStep;
+    if (height_ > kRowStep) height_ -= height_ % (height_ > kLongStep ? kLongStep : kRowStep);
     height_ = std::max(height_, layout.least_rows);
 
     blocks_across_ = ceil_div(layout.cols, width_);

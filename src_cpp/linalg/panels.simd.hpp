@@ -52,28 +52,52 @@ struct Product {
   }
 };
 
-// totals[i] = start + row_starts[i], followed by term.add over the features of rows[i] and the
-// panel. A null start or row_starts counts as zeros.
-template <int kRows, class T, class Term>
-CSIM_NOINLINE void accumulate_rows(const Term& term, View<const T> rows, const T* panel,
-                                   const T* start, const T* row_starts, Strip<T>* totals) {
+// A term that keeps a constant in a register leaves room for a row fewer.
+template <class Term>
+constexpr int kRowsFor = kPanelRows;
+
+// What the totals start from: a value for each column of the panel, plus one for each row.
+template <class T>
+struct Start {
+  const T* columns = nullptr;
+  const T* rows = nullptr;
+};
+
+// The features to visit, if not all: the others add exactly nothing.
+struct FeatureList {
+  const std::int32_t* numbers = nullptr;
+  Index count = 0;
+};
+
+// Rows past the last repeat it.
+template <int kRows, bool kListed, class T, class Term>
+CSIM_NOINLINE void accumulate_rows(const Term& term, const View<const T>& rows, const T* panel,
+                                   Start<T> start, FeatureList list, Strip<T>* totals) {
   using V = Vec<T>;
   V sums[kRows][kPanelVectors];
+  const T* own[kRows];
   CSIM_UNROLL
   for (int i = 0; i < kRows; ++i) {
-    const V row_start = row_starts != nullptr ? splat<V>(row_starts[i]) : V{};
+    const Index row = std::min<Index>(i, rows.rows - 1);
+    own[i] = rows[row];
+    const V row_start = start.rows != nullptr ? splat<V>(start.rows[row]) : V{};
     CSIM_UNROLL
     for (int v = 0; v < kPanelVectors; ++v) {
-      sums[i][v] = start != nullptr ? load(start + v * kLanes<T>) + row_start : row_start;
+      sums[i][v] =
+          start.columns != nullptr ? load(start.columns + v * kLanes<T>) + row_start : row_start;
     }
   }
-  for (Index k = 0; k < rows.cols; ++k, panel += kPanelWidth<T>) {
+  const Index count = kListed ? list.count : rows.cols;
+  CSIM_PRAGMA(GCC unroll 2)
+  for (Index step = 0; step < count; ++step) {
+    const Index k = kListed ? list.numbers[step] : step;
     V columns[kPanelVectors];
     CSIM_UNROLL
-    for (int v = 0; v < kPanelVectors; ++v) columns[v] = load(panel + v * kLanes<T>);
+    for (int v = 0; v < kPanelVectors; ++v)
+      columns[v] = load(panel + k * kPanelWidth<T> + v * kLanes<T>);
     CSIM_UNROLL
     for (int i = 0; i < kRows; ++i) {
-      const V x = splat<V>(rows[i][k]);
+      const V x = splat<V>(own[i][k]);
       CSIM_UNROLL
       for (int v = 0; v < kPanelVectors; ++v) sums[i][v] = term.add(sums[i][v], x, columns[v], k);
     }
@@ -85,18 +109,21 @@ CSIM_NOINLINE void accumulate_rows(const Term& term, View<const T> rows, const T
   }
 }
 
-// The same for any number of rows up to kPanelRows.
+// totals[i] = the start, followed by term.add over the features of rows[i] and the panel. There are
+// up to kRowsFor<Term> rows, and `totals` must have room for that many.
 template <class T, class Term>
-CSIM_INLINE void accumulate(const Term& term, View<const T> rows, const T* panel, const T* start,
-                            const T* row_starts, Strip<T>* totals) {
-  if (rows.rows == kPanelRows) {
-    accumulate_rows<kPanelRows>(term, rows, panel, start, row_starts, totals);
-    return;
-  }
-  for (Index i = 0; i < rows.rows; ++i) {
-    accumulate_rows<1>(term, rows.part({i, i + 1}, {0, rows.cols}), panel, start,
-                       row_starts != nullptr ? row_starts + i : nullptr, totals + i);
-  }
+CSIM_INLINE void accumulate(const Term& term, const View<const T>& rows, const T* panel,
+                            Strip<T>* totals, Start<T> start = {}) {
+  if (rows.rows == 1) return accumulate_rows<1, false>(term, rows, panel, start, {}, totals);
+  accumulate_rows<kRowsFor<Term>, false>(term, rows, panel, start, {}, totals);
+}
+
+template <class T, class Term>
+CSIM_INLINE void accumulate(const Term& term, const View<const T>& rows, const T* panel,
+                            Strip<T>* totals, Start<T> start, FeatureList list) {
+  if (list.numbers == nullptr) return accumulate(term, rows, panel, totals, start);
+  if (rows.rows == 1) return accumulate_rows<1, true>(term, rows, panel, start, list, totals);
+  accumulate_rows<kRowsFor<Term>, true>(term, rows, panel, start, list, totals);
 }
 
 // Writes the first `count` values of a strip.

@@ -1,6 +1,7 @@
 // Turns any dense formula into a Producer.
 #pragma once
 
+#include "linalg/live_features.simd.hpp"
 #include "measures/expansion.simd.hpp"
 
 namespace csim::CSIM_LEVEL {
@@ -48,8 +49,8 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
         panels_(landmarks.rows, landmarks.cols),
         norms_(Formula::kUsesNorms ? panels_.size() * kPanelWidth<T> : 0) {
     parallel_for(run, panels_.size(), [&](Index panel, int /*worker*/) { pack(landmarks, panel); });
-    if (kExpands && landmarks.cols >= Expansion<T>::kFewestFeatures) {
-      expansion_ = std::make_unique<Expansion<T>>(landmarks, spec.feature_scale, run);
+    if (Expanded::kApplies && landmarks.cols >= Expanded::kFewestFeatures) {
+      expansion_ = std::make_unique<Expanded>(landmarks, spec.feature_scale, run);
     }
   }
 
@@ -64,61 +65,92 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
 
  private:
   using V = Vec<T>;
-  static constexpr bool kExpands = kExpandable<typename Formula::Term, T>;
+  using Term = typename Formula::Term;
+  using Expanded = Expansion<Term, T>;
+  static constexpr bool kIsProduct = std::is_same_v<Term, Product>;
 
   class Worker final : public Filler<T> {
    public:
     Worker(const FormulaLandmarks& landmarks, View<const T> samples, Run& run)
-        : landmarks_(landmarks), samples_(samples), run_(run) {}
+        : landmarks_(landmarks),
+          expansion_(landmarks.expansion_.get()),
+          group_rows_(expansion_ ? kRowsFor<typename Expanded::Inner> : kRowsFor<Term>),
+          samples_(samples),
+          run_(run) {}
 
+    // Each group of rows crosses as many panels as stay in cache, and so writes in long runs.
     void fill(Range rows, Range cols, View<T> out) override {
       const View<const T> batch = samples_.part(rows, {0, samples_.cols});
       prepare(batch);
-      Strip<T> totals[kPanelRows];
-      for (Index first_col = cols.begin; first_col < cols.end; first_col += kPanelWidth<T>) {
-        const Index panel = first_col / kPanelWidth<T>;
-        const Range strip =
-            Range{0, out.cols}.piece(panel - cols.begin / kPanelWidth<T>, kPanelWidth<T>);
-        for (Index first = 0; first < batch.rows; first += kPanelRows) {
-          const Range group{first, std::min(batch.rows, first + kPanelRows)};
-          const View<T> tile = out.part(group, strip);
-          sum_terms(batch, group, panel, totals);
-          if (!landmarks_.finish(totals, &norms_[first], panel, tile)) {
-            repair(tile, rows.begin + first, first_col);
+      const Index width = round_up(kCachedBytes / kBytes<T> / batch.cols + 1, kPanelWidth<T>);
+      for (Index piece = 0; piece < ceil_div(cols.size(), width); ++piece) {
+        for (Index number = 0; number < ceil_div(batch.rows, group_rows_); ++number) {
+          const Range group = Range{0, batch.rows}.piece(number, group_rows_);
+          const View<T> part = out.part(group, Range{0, out.cols}.piece(piece, width));
+          const Index first_col = cols.begin + piece * width;
+          if (!cross(batch, group, live_[number], first_col / kPanelWidth<T>, part)) {
+            repair(part, rows.begin + group.begin, first_col);
           }
         }
-        if (batch.rows * batch.cols >= kLongPanel) run_.checkpoint();
+        if (batch.rows * batch.cols >= kLongBatch) run_.checkpoint();
       }
     }
 
    private:
-    static constexpr Index kLongPanel = Index{1} << 14;
+    static constexpr Index kCachedBytes = Index{160} << 10;
+    static constexpr Index kLongBatch = Index{1} << 14;
 
     void prepare(View<const T> batch) {
       norms_.resize(batch.rows);
-      if (landmarks_.expansion_) centred_.reshape(batch.rows, batch.cols);
-      for (Index i = 0; i < batch.rows; ++i) {
-        if (landmarks_.expansion_)
-          norms_[i] = landmarks_.expansion_->centre_row(batch[i], centred_[i]);
-        if constexpr (Formula::kUsesNorms)
-          norms_[i] = Formula::norm(trusted_squared_norm(batch[i], batch.cols));
+      for (Index i = 0; Formula::kUsesNorms && i < batch.rows; ++i)
+        norms_[i] = Formula::norm(trusted_squared_norm(batch[i], batch.cols));
+      if (Expanded::kApplies && expansion_ != nullptr) {
+        expansion_->centre(batch, centred_);
+        return live_.find(centred_.values.as_const(), group_rows_, expansion_->needed_features());
       }
+      live_.find(batch.part({0, batch.rows}, {0, kIsProduct ? batch.cols : 0}), group_rows_,
+                 nullptr);
     }
 
-    CSIM_INLINE void sum_terms(View<const T> batch, Range group, Index panel,
-                               Strip<T>* totals) const {
-      const auto& term = landmarks_.formula_.term;
-      const Range features{0, batch.cols};
-      if constexpr (kExpands) {
-        if (landmarks_.expansion_) {
-          landmarks_.expansion_->distances(term, batch.part(group, features),
-                                           centred_.as_const().part(group, features),
-                                           &norms_[group.begin], landmarks_.panels_, panel, totals);
-          return;
+    // Writes a group's values, and says whether all of them are surely finite.
+    CSIM_NOINLINE bool cross(View<const T> batch, Range group, FeatureList live, Index panel,
+                             View<T> out) const {
+      // A copy stays in registers, where a reference would be read again after each store.
+      const std::conditional_t<std::is_trivially_copyable_v<Formula>, Formula, const Formula&>
+          formula = landmarks_.formula_;
+      const T* sample_norms = &norms_[group.begin];
+      const View<const T> rows = batch.part(group, {0, batch.cols});
+      using Group = typename Expanded::Group;
+      const Group centred = Expanded::kApplies && expansion_ ? Group(centred_, group) : Group();
+      Strip<T> totals[kPanelRows] = {};
+      FiniteProbe<V> probe;
+      for (Index col = 0; col < out.cols; col += kPanelWidth<T>, ++panel) {
+        if constexpr (kIsProduct) {
+          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals, {}, live);
+        } else if (!Expanded::kApplies || expansion_ == nullptr) {
+          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals);
+        } else if (!expansion_->estimate(centred, live, panel, totals)) {
+          expansion_->mend(formula.term, batch, centred_, group, landmarks_.panels_, panel, totals);
+        }
+        Strip<T> norms = {};
+        if constexpr (Formula::kUsesNorms)
+          std::memcpy(norms, &landmarks_.norms_[panel * kPanelWidth<T>], sizeof norms);
+        for (Index i = 0; i < out.rows; ++i) {
+          __builtin_prefetch(out[i] + col + 2 * kPanelWidth<T>, 1);
+          Strip<T> values;
+          CSIM_UNROLL
+          for (int v = 0; v < kPanelVectors; ++v)
+            values[v] = formula.finish(totals[i][v], splat<V>(sample_norms[i]), norms[v]);
+          // A sum that overflows costs only a needless look for repairs.
+          V sum = values[0];
+          CSIM_UNROLL
+          for (int v = 1; v < kPanelVectors; ++v) sum += values[v];
+          probe.sum += sum;
+          store_strip(out[i] + col, values, out.cols - col);
         }
       }
-      accumulate<T>(term, batch.part(group, features), landmarks_.panels_[panel], nullptr, nullptr,
-                    totals);
+      probe.sum *= V{};
+      return probe.all_finite();
     }
 
     CSIM_NOINLINE void repair(View<T> tile, Index first_row, Index first_col) const {
@@ -137,9 +169,12 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
     }
 
     const FormulaLandmarks& landmarks_;
+    const Expanded* expansion_;
+    int group_rows_;
     View<const T> samples_;
     Run& run_;
-    Matrix<T> centred_;
+    typename Expanded::Rows centred_;
+    LiveFeatures<T> live_;
     std::vector<T> norms_;
   };
 
@@ -154,32 +189,6 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
     }
   }
 
-  // Writes the tile, and says whether all of it is surely finite.
-  CSIM_NOINLINE bool finish(const Strip<T>* totals, const T* sample_norms, Index panel,
-                            View<T> tile) const {
-    // A copy stays in registers, where a reference would be read again after each store.
-    const std::conditional_t<std::is_trivially_copyable_v<Formula>, Formula, const Formula&>
-        formula = formula_;
-    Strip<T> norms = {};
-    if constexpr (Formula::kUsesNorms)
-      std::memcpy(norms, &norms_[panel * kPanelWidth<T>], sizeof norms);
-    FiniteProbe<V> probe;
-    for (Index i = 0; i < tile.rows; ++i) {
-      Strip<T> values;
-      CSIM_UNROLL
-      for (int v = 0; v < kPanelVectors; ++v) {
-        values[v] = formula.finish(totals[i][v], splat<V>(sample_norms[i]), norms[v]);
-      }
-      // A sum that overflows costs only a needless look for repairs.
-      V sum = values[0];
-      CSIM_UNROLL
-      for (int v = 1; v < kPanelVectors; ++v) sum += values[v];
-      probe.add(sum);
-      store_strip(tile[i], values, tile.cols);
-    }
-    return probe.all_finite();
-  }
-
   long double slow_value_of(const T* sample, Index landmark) const {
     return slow_value(formula_, [&](const auto& visit) {
       for (Index k = 0; k < features(); ++k) visit(sample[k], panels_.feature(landmark, k), k);
@@ -190,7 +199,7 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
   Index count_;
   Panels<T> panels_;
   std::vector<T> norms_;
-  std::unique_ptr<Expansion<T>> expansion_;
+  std::unique_ptr<Expanded> expansion_;
 };
 
 template <class T>

@@ -52,11 +52,17 @@ struct PoweredDifference {
 };
 
 struct Smaller {
+  // Even 1 pays: on AMD's CPUs a plain addition would wait for the units that take the minimum.
+  double factor = 1;
+
   template <class V>
   CSIM_INLINE V add(V total, V x, V y, Index /*feature*/) const {
-    return total + min(x, y);
+    return total + splat<V>(factor) * min(x, y);
   }
 };
+
+template <>
+inline constexpr int kRowsFor<Smaller> = kPanelRows - 1;
 
 struct ChiSquaredTerm {
   template <class V>

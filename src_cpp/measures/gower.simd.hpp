@@ -88,8 +88,8 @@ class GowerLandmarks final : public DenseLandmarks<T> {
   void fill_tile(View<const T> batch, Index first_row, Index panel, bool gaps, View<T> tile) const {
     Strip<T> totals[kPanelRows];
     Strip<T> shared[kPanelRows];
-    accumulate<T>(term_, batch, panels_[panel], nullptr, nullptr, totals);
-    if (gaps) accumulate<T>(BothPresent{}, batch, panels_[panel], nullptr, nullptr, shared);
+    accumulate<T>(term_, batch, panels_[panel], totals);
+    if (gaps) accumulate<T>(BothPresent{}, batch, panels_[panel], shared);
     for (Index i = 0; i < batch.rows; ++i) {
       FiniteProbe<V> probe;
       for (int v = 0; v < kPanelVectors; ++v) {

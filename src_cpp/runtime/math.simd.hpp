@@ -64,8 +64,8 @@ CSIM_INLINE V exp2_negative(V x) {
   const V shifter = splat<V>(1.5 * kMantissaRange<V> + kExponentBias<V>);
   const V shifted = x + shifter;
   const V rest = x - (shifted - shifter);
-  const V whole = from_bits<V>(bits_of(shifted) << kMantissaBits<V>);
-  const V power = x >= splat<V>(Limits<V>::min_exponent - 1) ? whole : V{};
+  const V floored = max(shifted, splat<V>(1.5 * kMantissaRange<V>));
+  const V power = from_bits<V>(bits_of(floored) << kMantissaBits<V>);
   if constexpr (kIsSingle<V>) {
     // The polynomial with the least relative error on [-1/2, 1/2] among those that are 1 at 0.
     V series = splat<V>(0.00132647291);

@@ -137,7 +137,7 @@ class TangentLandmarks final : public DenseLandmarks<T> {
         for (Index first = 0; first < count; first += kPanelRows) {
           const Range group{first, std::min(count, first + kPanelRows)};
           accumulate<T>(Product{}, vectors_.as_const().part(group, {0, samples_.cols}),
-                        landmarks_.panels_[v][panel], nullptr, nullptr, totals + first);
+                        landmarks_.panels_[v][panel], totals + first);
         }
       }
     }

@@ -116,8 +116,7 @@ class GroundCosts {
     for (Index j = 0; j < sinks; j += kWidth) {
       for (Index first = 0; first < rows_.rows; first += kPanelRows) {
         const Range group{first, std::min(rows_.rows, first + kPanelRows)};
-        accumulate<double>(Term{}, rows_.part(group, {0, rows_.cols}), panels_[j / kWidth], nullptr,
-                           nullptr, totals);
+        accumulate<double>(Term{}, rows_.part(group, {0, rows_.cols}), panels_[j / kWidth], totals);
         for (Index i = 0; i < group.size(); ++i) {
           if constexpr (kRoot) {
             for (Doubles& total : totals[i]) total = sqrt(total);
