@@ -8,6 +8,7 @@ from benchmarks import (
     accuracy,
     defaults,
     learning,
+    limits,
     measures,
     objects,
     pair_methods,
@@ -21,6 +22,7 @@ from benchmarks.data import Datasets, MissingData
 SUITES = {
     function.__name__: function
     for module in (
+        limits,
         measures,
         learning,
         tangent,

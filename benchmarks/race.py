@@ -9,7 +9,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 # Idle OpenMP and BLAS threads spin for a while, which would slow the next contender.
-_REST_SECONDS = 0.25
+_REST_SECONDS = 0.15
 _ROUNDS = 7
 # A contender's rounds end early once they have taken this long.
 _PATIENCE_SECONDS = 8.0
@@ -44,6 +44,25 @@ def race(
     runs = [ours, *(rival.run for rival in rivals)]
     if one_thread:
         runs.append(threadpool_limits.wrap(1, user_api="openmp")(ours))
+    seconds = best_times(runs)
+
+    print(f"\n{title}\n  {'csim':32}{1e3 * seconds[0]:10.1f} ms")
+    if one_thread:
+        print(f"  {'csim, one thread':32}{1e3 * seconds[-1]:10.1f} ms")
+    met = True
+    for rival, time_taken, note in zip(rivals, seconds[1:], notes, strict=False):
+        theirs = time_taken / rival.share
+        ratio = theirs / seconds[0]
+        verdict = "" if rival.target is None else judge(ratio >= rival.target, f"{rival.target}x")
+        if one_thread:
+            note = f"{theirs / seconds[-1]:.1f}x on one thread; {note}"
+        met &= rival.target is None or ratio >= rival.target
+        print(f"  {rival.name:32}{1e3 * theirs:10.1f} ms {ratio:7.2f}x  {verdict:20}{note}")
+    return met
+
+
+def best_times(runs: Sequence[Callable[[], Any]]) -> list[float]:
+    """The least seconds that each takes, over rounds in which they take turns."""
     seconds: list[list[float]] = [[] for _ in runs]
     for _ in range(_ROUNDS):
         for run, times in zip(runs, seconds, strict=True):
@@ -52,20 +71,7 @@ def race(
                 start = time.perf_counter()
                 run()
                 times.append(time.perf_counter() - start)
-
-    print(f"\n{title}\n  {'csim':32}{1e3 * min(seconds[0]):10.1f} ms")
-    if one_thread:
-        print(f"  {'csim, one thread':32}{1e3 * min(seconds[-1]):10.1f} ms")
-    met = True
-    for rival, times, note in zip(rivals, seconds[1:], notes, strict=False):
-        theirs = min(times) / rival.share
-        ratio = theirs / min(seconds[0])
-        verdict = "" if rival.target is None else judge(ratio >= rival.target, f"{rival.target}x")
-        if one_thread:
-            note = f"{theirs / min(seconds[-1]):.1f}x on one thread; {note}"
-        met &= rival.target is None or ratio >= rival.target
-        print(f"  {rival.name:32}{1e3 * theirs:10.1f} ms {ratio:7.2f}x  {verdict:20}{note}")
-    return met
+    return [min(times) for times in seconds]
 
 
 def judge(met: bool, target: str) -> str:
