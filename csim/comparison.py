@@ -177,7 +177,8 @@ def _compare(
         return shape, []
     landmarks = landmarks[:] if isinstance(landmarks, Converting) else landmarks
     fitted = with_constants(measure, landmarks, work)
-    return shape, fitted._compare_in_parts(samples, landmarks, dtype, work)
+    parts = fitted._prepare_in_parts(landmarks, dtype, work)
+    return shape, (compare(samples, work) for compare in parts)
 
 
 def _precision(dtype: np.dtype[Any] | None, out: Any, inputs: tuple[Any, ...]) -> np.dtype[Any]:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import lru_cache
 from numbers import Real
 from typing import IO, Any
 
@@ -23,12 +24,17 @@ _BINARY_UNITS = {f"{prefix}i": 1024.0**power for power, prefix in enumerate("kmg
 def read_max_memory(max_memory: Any) -> float:
     """In bytes."""
     size: Any = math.inf if max_memory is None else max_memory
-    pattern = r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt]i?|)b?\s*"
-    if isinstance(size, str) and (parts := re.fullmatch(pattern, size.lower())):
-        size = float(parts[1]) * (_UNITS | _BINARY_UNITS)[parts[2]]
+    if isinstance(size, str):
+        size = _parse_size(size)
     if isinstance(size, bool) or not isinstance(size, Real) or not float(size) > 0:
         raise refuse("max_memory", max_memory, "a size such as '2GB'", "a number of bytes", "None")
     return float(size)
+
+
+@lru_cache(16)
+def _parse_size(text: str) -> float | None:
+    parts = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)\s*([kmgt]i?|)b?\s*", text.lower())
+    return None if parts is None else float(parts[1]) * (_UNITS | _BINARY_UNITS)[parts[2]]
 
 
 def keep_values(

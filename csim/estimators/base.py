@@ -6,10 +6,16 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array, Blocks
-from csim.estimators.contract import check_feature_names, check_n_features, realign, require_samples
+from csim.estimators.contract import (
+    check_feature_names,
+    check_n_features,
+    realign,
+    require_fitted,
+    require_samples,
+)
+from csim.estimators.prepared import PreparedLandmarks
 from csim.folds import make_folds
 from csim.limits import MOST_LANDMARKS, check_limit
 from csim.linear.problem import Targets
@@ -99,6 +105,7 @@ class MeasureModel(BaseEstimator):
     def _keep(self, landmarks: Landmarks) -> Landmarks:
         self.landmarks_ = landmarks.samples
         self.landmark_indices_ = landmarks.indices
+        self._prepared = PreparedLandmarks()
         return landmarks
 
     def _keep_only(self, positions: Array) -> None:
@@ -110,14 +117,19 @@ class MeasureModel(BaseEstimator):
                 Landmarks(self.similarity_._take_landmarks(self.landmarks_, positions), indices)
             )
 
-    def _read_new(self, X: Any) -> Samples:
-        check_is_fitted(self)
+    def _compare(self, X: Any, work: Work) -> Blocks:
+        """New samples against the landmarks."""
+        samples = self._read_new(X, work)
+        return self._prepared.compare(self.similarity_, samples, self.landmarks_, self._dtype, work)
+
+    def _read_new(self, X: Any, work: Work) -> Samples:
+        require_fitted(self, "similarity_")
         measure = self.similarity_
         if isinstance(measure, Precomputed):
             samples = self._read_precomputed(X)
         else:
             check_feature_names(self, X, reset=False)
-            samples = measure._read(X, self._dtype, "X", self._work)
+            samples = measure._read(X, self._dtype, "X", work)
             if (width := measure._width(samples)) is not None:
                 check_n_features(self, width)
         return samples
@@ -165,11 +177,6 @@ class LandmarkModel(MeasureModel):
             random=make_generator(self.random_state),
             work=self._work,
         )
-
-    def _compare(self, X: Any) -> Blocks:
-        """New samples against the landmarks."""
-        samples = self._read_new(X)
-        return self.similarity_._compare(samples, self.landmarks_, self._dtype, self._work)
 
 
 class PairModel(LandmarkModel):

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from csim.tables import check_same_columns
 
@@ -48,7 +48,15 @@ def realign(holder: Any) -> None:
                 realign(part)
 
 
+def require_fitted(model: object, attribute: str) -> None:
+    """scikit-learn's own check would take longer than predicting a row."""
+    if not hasattr(model, attribute):
+        check_is_fitted(model, attribute)
+
+
 def check_feature_names(model: object, X: Any, reset: bool) -> None:
+    if type(X) is np.ndarray and not hasattr(model, "feature_names_in_"):
+        return
     try:
         validate_data(model, X, reset=reset, skip_check_array=True, ensure_2d=False)
     except ValueError as error:

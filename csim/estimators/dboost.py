@@ -108,7 +108,7 @@ class DBoostClassifier(ClassifierMixin, PairModel):
 
     def decision_function(self, X: Any) -> Array:
         """The weighted vote, from −1 to 1, for each class; with two, for `classes_[1]`."""
-        values = self._compare(X)
+        values = self._compare(X, self._work)
         branches = [partial(self._votes, problem) for problem in range(len(self.coef_))]
         scores = values.side_by_side(branches, self._work).store(self._work, "predicting")
         scores[:, ~self._learnable] = NEVER
@@ -120,7 +120,7 @@ class DBoostClassifier(ClassifierMixin, PairModel):
 
     def explain(self, X: Any) -> Explanation:
         """Split each score into the stumps' weighted votes."""
-        values, work = self._compare(X).kept(self._work), self._work.quietly()
+        values, work = self._compare(X, self._work).kept(self._work), self._work.quietly()
         votes = [self._stumps(each, values).store(work) for each in range(len(self.coef_))]
         centres, offsets = np.zeros_like(self.coef_), np.where(self._learnable, 0.0, NEVER)
         return Explanation.of(self, votes, centres, values.in_memory(work), offsets)

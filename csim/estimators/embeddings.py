@@ -53,7 +53,7 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
 
     def transform(self, X: Any) -> Array:
         """The features of each sample. A sparse `Precomputed` stays sparse if its zeros do."""
-        return self._output(self._compare(X))
+        return self._output(self._compare(X, self._work))
 
     def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
         raise NotImplementedError
@@ -143,7 +143,7 @@ class LandmarkEmbedding(_Transformer):
         """The embedding that a predictor has fitted."""
         given = {name: getattr(model, name) for name in cls().get_params()}
         embedding = cls(**given | {"transfer": model.transfer_, "whiten": False})
-        learned = ("similarity_", "landmarks_", "landmark_indices_", "_dtype")
+        learned = ("similarity_", "landmarks_", "landmark_indices_", "_dtype", "_prepared")
         for name in (*learned, "n_features_in_", "feature_names_in_"):
             if hasattr(model, name):
                 setattr(embedding, name, getattr(model, name))

@@ -29,6 +29,8 @@ from csim.transfer import (
 
 _RATES = (10, 1, 3, 30, 100, 300)
 _HELD_OUT = 300
+# What the Gaussian and the Laplacian are exponentials of.
+_SQUARES, _SIZES = SquaredEuclidean(), Manhattan()
 
 
 class KernelRegressor(RegressorMixin, MeasureModel):
@@ -93,9 +95,9 @@ class KernelRegressor(RegressorMixin, MeasureModel):
 
     def predict(self, X: Any) -> Array:
         """The outputs, in float64."""
-        samples = self._read_new(X)
+        samples = self._read_new(X, self._work)
         measure, transfer = self._in_logarithms()
-        values = measure._compare(samples, self.landmarks_, self._dtype, self._work)
+        values = self._prepared.compare(measure, samples, self.landmarks_, self._dtype, self._work)
         means: Array = self._means(values, transfer, self._terms) + self._offset
         return means.reshape(len(means), *self._output_shape)
 
@@ -131,7 +133,7 @@ class KernelRegressor(RegressorMixin, MeasureModel):
         measure = self.similarity_
         if not (is_word(self.transfer_, "identity") and isinstance(measure, Gaussian | Laplacian)):
             return measure, self._transfer
-        distance = SquaredEuclidean() if isinstance(measure, Gaussian) else Manhattan()
+        distance = _SQUARES if isinstance(measure, Gaussian) else _SIZES
         return distance, FittedTransfer("exp", -measure.gamma_)
 
     def _means(self, values: Blocks, transfer: FittedTransfer, terms: Array) -> Array:

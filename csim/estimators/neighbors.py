@@ -66,10 +66,12 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Array, Array]:
         """The measure's values and the training rows of each sample's neighbours, as `nearest`."""
-        samples = self._read_new(X)
+        samples = self._read_new(X, self._work)
         k = self._checked_count(self.n_neighbors if n_neighbors is None else n_neighbors)
         measure = self.similarity_
-        parts = measure._compare_in_parts(samples, self.landmarks_, self._dtype, self._work)
+        parts = self._prepared.compare_in_parts(
+            measure, samples, self.landmarks_, self._dtype, self._work
+        )
         return closest(parts, (measure._count(samples), k), measure.kind, self._dtype, self._work)
 
     def predict_proba(self, X: Any) -> Array:

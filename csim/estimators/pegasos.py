@@ -7,7 +7,6 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
-from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array
 from csim.estimators.contract import (
@@ -15,6 +14,7 @@ from csim.estimators.contract import (
     check_feature_names,
     check_n_features,
     keep_parameters,
+    require_fitted,
     require_samples,
 )
 from csim.explanation import Explanation
@@ -65,7 +65,7 @@ class _PegasosModel(BaseEstimator):
 
     def explain(self, X: Any, *, centered: bool = False) -> Explanation:
         """Split each score into what every feature adds to it, as `LandmarkClassifier` does."""
-        check_is_fitted(self)
+        require_fitted(self, "coef_")
         features, count = (
             np.asarray(dense_rows(self._read(X, first=False))),
             np.size(self.intercept_),
@@ -224,7 +224,7 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
 
     def decision_function(self, X: Any) -> Array:
         """A score for each class against the rest; with two classes, that of `classes_[1]`."""
-        check_is_fitted(self)
+        require_fitted(self, "coef_")
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
@@ -302,7 +302,7 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
 
     def predict(self, X: Any) -> Array:
         """The outputs, in float64."""
-        check_is_fitted(self)
+        require_fitted(self, "coef_")
         values: Array = self._scores(X, self._offset) + self._offset
         return values.reshape(len(values), *self._output_shape)
 

@@ -176,7 +176,7 @@ class TunedModel(LandmarkModel):
         # With so many rows for each weight, the model fits them hardly better than new ones.
         count = min(len(usable), _CALIBRATING_ROWS * task.needs_outputs)
         some = np.sort(np.random.default_rng(trials.seed).choice(usable, count, replace=False))
-        return choices, Done(planes, some, self._scores_of(values.take_rows(some), 0.0))
+        return choices, Done(planes, some, self._scores_of(values.take_rows(some), 0.0, work))
 
     def _screen(
         self,
@@ -202,7 +202,7 @@ class TunedModel(LandmarkModel):
             Whether to count from a typical training sample's features, and not from 0. That
             sample's score then takes the place of `intercept_`.
         """
-        values, work = self._compare(X).kept(self._work), self._work.quietly()
+        values, work = self._compare(X, self._work).kept(self._work), self._work.quietly()
         features = []
         for part in self._parts:
             found = part.embedding.embed(values, part.transfer, work).store(work)
@@ -212,17 +212,18 @@ class TunedModel(LandmarkModel):
 
     def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
         """A column for each problem, less an offset that the caller adds in float64."""
-        return self._scores_of(self._compare(X), offset)
+        work = self._work
+        return self._scores_of(self._compare(X, work), offset, work)
 
-    def _scores_of(self, values: Blocks, offset: Array | float) -> Array:
+    def _scores_of(self, values: Blocks, offset: Array | float, work: Work) -> Array:
         coef, intercept = np.atleast_2d(self.coef_), np.atleast_1d(self.intercept_) - offset
 
         def scores_of(part: Part, values: Blocks) -> Blocks:
             planes = Hyperplanes(coef[part.problems], intercept[part.problems], part.centre)
-            return planes.scores(part.embedding.embed(values, part.transfer, self._work))
+            return planes.scores(part.embedding.embed(values, part.transfer, work))
 
         branches = [partial(scores_of, part) for part in self._parts]
-        return values.side_by_side(branches, self._work).store(self._work, "predicting")
+        return values.side_by_side(branches, work).store(work, "predicting")
 
     def _place(
         self, placement: Placement, trials: Trials, mask: Any

@@ -10,6 +10,7 @@ from typing import Any
 from sklearn.utils.validation import check_is_fitted
 
 from csim.estimators.embeddings import LandmarkEmbedding
+from csim.estimators.prepared import PreparedLandmarks
 from csim.persistence.archive import Fault, read_archive, write_archive
 from csim.persistence.checks import check_model
 from csim.persistence.objects import ESTIMATORS, Absent, ObjectDecoder, encode_object
@@ -85,6 +86,8 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     except Exception as error:  # A wrong document can fail in any way.
         raise ValueError(f"{path} is altered: it holds no whole model ({error!r}).") from error
     _hand_in(model, similarity)
+    if hasattr(model, "landmarks_"):
+        model._prepared = PreparedLandmarks()
     if hasattr(model, "_parts") and not hasattr(model, "pairs_"):
         model.embedding_ = LandmarkEmbedding._of(model, model._parts[0].transfer)
     return model

@@ -40,6 +40,7 @@ from csim.similarities.precomputed import Precomputed
 from csim.similarities.table_distance import TableDistance
 from csim.similarities.tangent import TangentDistance
 from csim.similarities.tokens import as_text
+from csim.similarities.vector import VECTOR_MEASURES
 from csim.transfer import Capped, Exponential, FittedTransfer, Ramp
 
 # A name that ends in "?" may be absent.
@@ -65,16 +66,11 @@ ESTIMATORS: dict[type, str] = {
 _SCALED = "feature_scale_ feature_importances_?"
 # What a fitted measure has. EMD's is worked out again from its parameters.
 MEASURES: dict[type, str] = {
-    **dict.fromkeys(
-        (numeric.Gaussian, numeric.Laplacian, numeric.Sigmoid, numeric.Polynomial), "gamma_"
-    ),
+    **{
+        each: " ".join(key for key in each._constants if key[-1] == "_")
+        for each in VECTOR_MEASURES.values()
+    },
     **dict.fromkeys((numeric.Euclidean, numeric.Manhattan), _SCALED),
-    **dict.fromkeys(
-        (numeric.Linear, numeric.Cosine, numeric.Tanimoto, numeric.HistogramIntersection), ""
-    ),
-    **dict.fromkeys(
-        (numeric.SquaredEuclidean, numeric.Chebyshev, numeric.Minkowski, numeric.ChiSquared), ""
-    ),
     **dict.fromkeys((EMD, DTW, Levenshtein, Precomputed, Function, Compiled), ""),
     TangentDistance: "shape_",
     Alignment: "alphabet_ scores_",

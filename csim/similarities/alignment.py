@@ -10,6 +10,7 @@ from csim import _core
 from csim.blocks import Array, Blocks
 from csim.parameters import check_choice, check_flag, check_number, refuse
 from csim.runtime import Work
+from csim.similarities.measure import Comparer
 from csim.similarities.ragged import (
     ListMeasure,
     offsets_of,
@@ -116,32 +117,35 @@ class Alignment(ListMeasure):
     def _pair_cost(self, samples: list[Tokens]) -> float:
         return typical_length(samples) ** 2 * (0.04 if self.mode == "local" else 0.08)
 
-    def _compare(
-        self, samples: list[Tokens], landmarks: list[Tokens], dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        spec, encode = self._scoring(landmarks, work)
-        others = encode(landmarks)
-        cost = math.sqrt(self._pair_cost(samples) * self._pair_cost(landmarks))
-        own = others if samples is landmarks else encode(samples)
-        return _blocks(spec, own, others, dtype, cost, work)
+    def _prepare(self, landmarks: list[Tokens], dtype: np.dtype[Any], work: Work) -> Comparer:
+        spec, encode = self._scoring(landmarks)
+        others, own_cost = encode(landmarks, work), self._pair_cost(landmarks)
+        packed = _pack(spec, others, dtype, work)
+
+        def compare(samples: list[Tokens], work: Work) -> Blocks:
+            own = others if samples is landmarks else encode(samples, work)
+            cost = math.sqrt(self._pair_cost(samples) * own_cost)
+            return sequence_blocks(own, packed, len(landmarks), dtype, cost)
+
+        return compare
 
     def _columns(
         self, samples: list[Tokens], dtype: np.dtype[Any], work: Work
     ) -> Callable[[int], Array]:
-        spec, encode = self._scoring(samples, work)
-        offsets, letters, self_scores = encoded = encode(samples)
+        spec, encode = self._scoring(samples)
+        offsets, letters, self_scores = encoded = encode(samples, work)
         cost = 4 * self._pair_cost(samples)
 
         def column(index: int) -> Array:
             own = None if self_scores is None else self_scores[index : index + 1]
-            landmark = offsets[index : index + 2], letters, own
-            return _blocks(spec, encoded, landmark, dtype, cost, work).store(work)[:, 0]
+            packed = _pack(spec, (offsets[index : index + 2], letters, own), dtype, work)
+            return sequence_blocks(encoded, packed, 1, dtype, cost).store(work)[:, 0]
 
         return column
 
     def _scoring(
-        self, landmarks: list[Tokens], work: Work
-    ) -> tuple[_core.AlignmentSpec, Callable[[list[Tokens]], "_core._Sequences"]]:
+        self, landmarks: list[Tokens]
+    ) -> tuple[_core.AlignmentSpec, Callable[[list[Tokens], Work], "_core._Sequences"]]:
         """The core's form of the parameters, and a function that gives that of sequences."""
         if (table := self._substitutions()) is None:
             # Tokens that no landmark has can share one number, since they match nothing.
@@ -153,7 +157,7 @@ class Alignment(ListMeasure):
         match, mismatch, *gaps = map(float, (*pair, self.gap_open, self.gap_extend))
         spec = _core.AlignmentSpec(_MODES[self.mode], size, scores, match, mismatch, *gaps)
 
-        def encode(sequences: list[Tokens]) -> "_core._Sequences":
+        def encode(sequences: list[Tokens], work: Work) -> "_core._Sequences":
             offsets = offsets_of(sequences)
             letters = number_tokens(sequences, numbers, len(numbers))[:, None]
             if not self.normalize:
@@ -170,14 +174,8 @@ class Alignment(ListMeasure):
         return spec, encode
 
 
-def _blocks(
-    spec: _core.AlignmentSpec,
-    samples: "_core._Sequences",
-    landmarks: "_core._Sequences",
-    dtype: np.dtype[Any],
-    pair_cost: float,
-    work: Work,
-) -> Blocks:
+def _pack(
+    spec: _core.AlignmentSpec, landmarks: "_core._Sequences", dtype: np.dtype[Any], work: Work
+) -> _core.SequenceLandmarks:
     run = work.run(20 * int(landmarks[0][-1] - landmarks[0][0]))
-    prepared = _core.prepare_alignment(spec, landmarks, bool(dtype == np.float32), run)
-    return sequence_blocks(samples, prepared, len(landmarks[0]) - 1, dtype, pair_cost)
+    return _core.prepare_alignment(spec, landmarks, bool(dtype == np.float32), run)

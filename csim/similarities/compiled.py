@@ -13,7 +13,7 @@ from csim import _core
 from csim.blocks import Array, Blocks
 from csim.parameters import check_flag
 from csim.runtime import Work
-from csim.similarities.measure import Samples
+from csim.similarities.measure import Comparer, Samples
 from csim.similarities.pointers import find_by_name, name_of, read_pointer
 from csim.similarities.ragged import ListMeasure, pack_steps, sequence_blocks, typical_length
 from csim.similarities.tokens import as_text
@@ -91,14 +91,17 @@ class Compiled(ListMeasure):
     def _pair_cost(self, samples: Samples) -> float:
         return 60 + 2 * typical_length(samples)
 
-    def _compare(
-        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
+    def _prepare(self, landmarks: Samples, dtype: np.dtype[Any], work: Work) -> Comparer:
         pointer, cost = read_pointer(self.f), self._pair_cost(landmarks)
-        own, others = (pack_steps(side, 1, pointer.dtype) for side in (samples, landmarks))
-        prepared = _core.prepare_compiled(pointer.address, others, bool(dtype == np.float32), cost)
-        # The function may be far slower than the guess, so even a few pairs get threads.
-        return sequence_blocks(own, prepared, len(landmarks), dtype, 100 * cost)
+        others = pack_steps(landmarks, 1, pointer.dtype)
+        packed = _core.prepare_compiled(pointer.address, others, bool(dtype == np.float32), cost)
+
+        def compare(samples: Samples, _work: Work) -> Blocks:
+            own = pack_steps(samples, 1, pointer.dtype)
+            # The function may be far slower than the guess, so even a few pairs get threads.
+            return sequence_blocks(own, packed, len(landmarks), dtype, 100 * cost)
+
+        return compare
 
 
 def _read_item(item: Any, dtype: np.dtype[Any], name: str) -> Array:

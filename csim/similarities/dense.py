@@ -9,7 +9,7 @@ import numpy as np
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks
 from csim.runtime import Work
-from csim.similarities.measure import Measure
+from csim.similarities.measure import Comparer, Measure
 from csim.similarities.scales import check_scale_length
 
 # The most values of the samples that DSELECT lays out a second time.
@@ -20,10 +20,12 @@ class DenseMeasure(Measure):
     symmetric = True
     # The formula's name in the core, and in `similarity="..."`.
     _name: ClassVar[str]
+    # The attributes that the formula takes. A fitted one goes by its parameter's name.
+    _constants: ClassVar[tuple[str, ...]] = ()
 
     def _formula(self) -> tuple[str, dict[str, float]]:
         """The formula to run, and its constants."""
-        return self._name, {}
+        return self._name, {key.rstrip("_"): float(getattr(self, key)) for key in self._constants}
 
     def _width(self, samples: Array) -> int:
         return math.prod(samples.shape[1:])
@@ -40,14 +42,13 @@ class DenseMeasure(Measure):
             check_scale_length(scale, landmarks.shape[1])
         return scale
 
-    def _prepare(self, landmarks: Array, work: Work) -> "_core._Landmarks":
+    def _pack(self, landmarks: Array, work: Work) -> "_core._Landmarks":
         scale, run = self._feature_scale(landmarks), work.run(landmarks.size)
         return _core.prepare_dense(*self._formula(), scale, landmarks, run)
 
-    def _compare(
-        self, samples: Array, landmarks: Array, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        return self._blocks(samples, self._prepare(landmarks, work), self._count(landmarks))
+    def _prepare(self, landmarks: Array, dtype: np.dtype[Any], work: Work) -> Comparer:
+        packed, count = self._pack(landmarks, work), self._count(landmarks)
+        return lambda samples, _work: self._blocks(samples, packed, count)
 
     def _blocks(self, samples: Array, prepared: "_core._Landmarks", n_landmarks: int) -> Blocks:
         cost = self._pair_cost(samples) * n_landmarks
@@ -65,12 +66,12 @@ class DenseMeasure(Measure):
         if samples.size > COPIED_CELLS:
             return super()._columns(samples, dtype, work)
         # The vector lanes run over landmarks. These measures are symmetric, so a row will do.
-        prepared, count = self._prepare(samples[:], work), self._count(samples)
+        swapped = self._prepare(samples[:], dtype, work)
         unswapped = super()._columns(samples, dtype, work)
 
         def column(index: int) -> Array:
             try:
-                row: Array = self._blocks(samples[[index]], prepared, count).store(work)[0]
+                row: Array = swapped(samples[[index]], work).store(work)[0]
             except ValueError:
                 return unswapped(index)  # Its error has the sample and the landmark in order.
             return row

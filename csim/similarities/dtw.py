@@ -13,7 +13,7 @@ from csim.blocks import Array, Blocks
 from csim.limits import LONGEST_SEQUENCE, check_limit
 from csim.parameters import refuse
 from csim.runtime import Work
-from csim.similarities.measure import Samples
+from csim.similarities.measure import Comparer, Samples
 from csim.similarities.ragged import (
     ListMeasure,
     owner_of,
@@ -85,23 +85,28 @@ class DTW(ListMeasure):
         across = length if self.radius is None else min(length, 2 * self.radius + 8)
         return float(length * across * (0.01 + 0.01 * _channels(samples[0])) * samples[0].itemsize)
 
-    def _compare(
-        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        channels = _channels(landmarks[0])
-        for side, series in (("Sample", samples[:1]), ("Landmark", landmarks)):
-            for number, each in enumerate(series):
-                if _channels(each) != channels:
-                    raise ValueError(
-                        f"{side} {number} has {_channels(each)} channels, but landmark 0 has "
-                        f"{channels}. A series has the shape (time, channels)."
-                    )
+    def _prepare(self, landmarks: Samples, dtype: np.dtype[Any], work: Work) -> Comparer:
+        channels, own_cost = _channels(landmarks[0]), self._pair_cost(landmarks)
+        _check_channels("Landmark", landmarks, channels)
         radius = -1 if self.radius is None else min(int(self.radius), _WIDEST_BAND)
         others = pack_steps(landmarks, channels, dtype)
-        prepared = _core.prepare_warping(radius, others, work.run(2 * others[1].size))
-        cost = math.sqrt(self._pair_cost(samples) * self._pair_cost(landmarks))
-        packed = pack_steps(samples, channels, dtype)
-        return sequence_blocks(packed, prepared, len(landmarks), dtype, cost)
+        packed = _core.prepare_warping(radius, others, work.run(2 * others[1].size))
+
+        def compare(samples: Samples, _work: Work) -> Blocks:
+            _check_channels("Sample", samples[:1], channels)
+            own, cost = pack_steps(samples, channels, dtype), self._pair_cost(samples)
+            return sequence_blocks(own, packed, len(landmarks), dtype, math.sqrt(cost * own_cost))
+
+        return compare
+
+
+def _check_channels(side: str, series: Samples, channels: int) -> None:
+    for number, each in enumerate(series):
+        if _channels(each) != channels:
+            raise ValueError(
+                f"{side} {number} has {_channels(each)} channels, but landmark 0 has {channels}. "
+                "A series has the shape (time, channels)."
+            )
 
 
 def _channels(series: Array) -> int:

@@ -11,7 +11,7 @@ from csim.blocks import Array, Blocks, Rows, row_numbers
 from csim.limits import MOST_BINS, check_limit
 from csim.parameters import check_choice, check_flag, check_shape, is_word, refuse
 from csim.runtime import Work, require_memory
-from csim.similarities.measure import Measure
+from csim.similarities.measure import Comparer, Measure
 from csim.similarities.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.similarities.piles import PointSets, as_native, check_histograms, read_point_sets
 from csim.tables import read_grids, read_matrix
@@ -158,21 +158,26 @@ class EMD(Measure):
         _check_dimensions(first, second)
         return PointSets.of([*first, *second])
 
-    def _compare(self, samples: Any, landmarks: Any, dtype: np.dtype[Any], work: Work) -> Blocks:
-        if not self._takes_histograms:
-            _check_dimensions(samples, landmarks)
-        cost = math.sqrt(self._pair_cost(samples) * self._pair_cost(landmarks))
-        piles, others = as_native(samples), as_native(landmarks)
-        self._require_memory(samples, landmarks, work)
+    def _prepare(self, landmarks: Any, dtype: np.dtype[Any], work: Work) -> Comparer:
+        others, own_cost = as_native(landmarks), self._pair_cost(landmarks)
         ground = getattr(_core.Ground, _GROUNDS[self.ground]._name)
         geometry = (self.cost_, self._places(), self._lengths(), ground)
         cancels = self.is_metric_ and self._takes_histograms
+        settings = (cancels, bool(self.normalize), bool(dtype == np.float32))
 
-        def produce(rows: Rows) -> _core.Producer:
-            settings = (cancels, bool(self.normalize), bool(dtype == np.float32), cost)
-            return _core.earth_movers(piles, row_numbers(rows), others, *geometry, *settings)
+        def compare(samples: Any, work: Work) -> Blocks:
+            if not self._takes_histograms:
+                _check_dimensions(samples, landmarks)
+            self._require_memory(samples, landmarks, work)
+            piles, cost = as_native(samples), math.sqrt(self._pair_cost(samples) * own_cost)
 
-        return Blocks(produce, len(samples), len(landmarks), dtype, cost * len(landmarks))
+            def produce(rows: Rows) -> _core.Producer:
+                numbers = row_numbers(rows)
+                return _core.earth_movers(piles, numbers, others, *geometry, *settings, cost)
+
+            return Blocks(produce, len(samples), len(landmarks), dtype, cost * len(landmarks))
+
+        return compare
 
     def _require_memory(self, samples: Any, landmarks: Any, work: Work) -> None:
         """Each thread holds the costs of one pair, unless a line or a grid spares it that."""

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from numbers import Real
 from traceback import format_exception_only
 from typing import Any
@@ -15,7 +16,7 @@ from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows, row_numbers
 from csim.parameters import check_flag, refuse
 from csim.runtime import Work
-from csim.similarities.measure import Measure, Samples
+from csim.similarities.measure import Comparer, Measure, Samples
 from csim.tables import is_frame, join_items, read_items, take_items
 
 # Few enough pairs that a progress bar keeps moving.
@@ -40,6 +41,8 @@ class Function(Measure):
     batched : bool
         If True, `f(samples, landmarks)` gives a matrix with a row for each sample.
     """
+
+    _lends_landmarks = True
 
     def __init__(
         self,
@@ -80,11 +83,13 @@ class Function(Measure):
     def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
         return join_items([first, second])
 
-    def _compare(
-        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    def _prepare(self, landmarks: Samples, dtype: np.dtype[Any], work: Work) -> Comparer:
+        return partial(self._blocks, landmarks if self.batched else _items(landmarks), dtype)
+
+    def _blocks(
+        self, others: Samples, dtype: np.dtype[Any], samples: Samples, work: Work
     ) -> Blocks:
-        n_landmarks, jobs = self._count(landmarks), work.processes()
-        others = landmarks if self.batched else _items(landmarks)
+        n_landmarks, jobs = self._count(others), work.processes()
 
         def produce(rows: Rows) -> _core.Producer:
             numbers = row_numbers(rows)

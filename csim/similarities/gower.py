@@ -11,6 +11,7 @@ from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
 from csim.similarities.columns import Table, read_table
 from csim.similarities.coordinates import Coordinates
+from csim.similarities.measure import Comparer
 from csim.similarities.scales import ScaledMeasure, check_scale_length
 
 
@@ -79,7 +80,7 @@ class Gower(ScaledMeasure):
     def _spreads(self, samples: Table) -> Array:
         """The root of half the mean squared difference, as a standard deviation is."""
         spreads = np.zeros(len(self.columns_))
-        for position, cells in enumerate(self._encode(samples, samples[:0])[0].T):
+        for position, cells in enumerate(self._encode(samples, samples.recoded(self.columns_)).T):
             known = cells[~np.isnan(cells)]
             if len(known) and self.columns_[position].kind == "category":
                 shares = np.bincount(known.astype(np.int64)) / len(known)
@@ -92,36 +93,43 @@ class Gower(ScaledMeasure):
         return first.recoded(self.columns_).joined(second)
 
     def _coordinates(self, samples: Table) -> tuple[Coordinates, Array]:
-        values, _, caps = self._encode(samples, samples[:0])
+        values, caps = self._encode(samples, samples.recoded(self.columns_)), self._caps()
         return Coordinates(values, "gower", caps), np.arange(len(caps))
 
     def _importances(self, samples: Table) -> Array:
         importances: Array = self.feature_scale_ * self._spreads(samples)
         return importances
 
-    def _compare(
-        self, samples: Table, landmarks: Table, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        own, others, caps = self._encode(samples, landmarks)
-        with np.errstate(over="ignore"):
-            own, others = own.astype(dtype, copy=False), others.astype(dtype, copy=False)
+    def _prepare(self, landmarks: Table, dtype: np.dtype[Any], work: Work) -> Comparer:
+        # It also gives codes to the landmarks' new categories, which samples may share.
+        known = landmarks.recoded(self.columns_)
         fill = np.nan if self.fill_value is None else float(self.fill_value)
-        prepared = _core.prepare_gower(self.feature_scale_, caps, fill, others)
-        cost = self._pair_cost(samples) * len(others)
-        return Blocks(lambda rows: prepared.against(own[rows]), len(own), len(others), dtype, cost)
+        others = self._encode(known, known, dtype)
+        packed = _core.prepare_gower(self.feature_scale_, self._caps(), fill, others)
 
-    def _encode(self, samples: Table, landmarks: Table) -> tuple[Array, Array, Array]:
-        """Both sides in units of the ranges, and the most that each column can differ by."""
-        values = self._join_landmarks(samples, landmarks).values
-        caps = np.ones(len(self.columns_))
-        for position, column in enumerate(self.columns_):
-            cells, size = values[:, position], self.ranges_[position]
-            if size == 0:  # With no range to measure by, values are equal or not.
-                known = ~np.isnan(cells)
-                cells[known] = np.unique(cells[known], return_inverse=True)[1]
-            elif column.kind == "number":
-                with np.errstate(over="ignore"):
-                    cells[:], caps[position] = (cells - self.lowest_[position]) / size, np.inf
-            elif column.kind == "ordered":
-                cells[:] = np.where(cells < len(column.levels), cells / size, cells + 1)
-        return values[: len(samples)], values[len(samples) :], caps
+        def compare(samples: Table, _work: Work) -> Blocks:
+            own, cost = self._encode(samples, known, dtype), self._pair_cost(samples) * len(known)
+            return Blocks(lambda rows: packed.against(own[rows]), len(own), len(known), dtype, cost)
+
+        return compare
+
+    def _caps(self) -> Array:
+        """The most that each column can differ by."""
+        are_numbers = np.array([column.kind == "number" for column in self.columns_])
+        return np.where(are_numbers & (self.ranges_ > 0), np.inf, 1.0)
+
+    def _encode(self, samples: Table, landmarks: Table, dtype: Any = np.float64) -> Array:
+        """In units of the ranges, for landmarks that are coded by `columns_`."""
+        values = samples.recoded(landmarks.columns).values
+        with np.errstate(over="ignore"):
+            for position, column in enumerate(self.columns_):
+                cells, size = values[:, position], self.ranges_[position]
+                if size == 0:  # With no range to measure by, values are equal or not.
+                    levels = np.unique(landmarks.values[:, position])
+                    codes = np.where(np.isin(cells, levels), np.searchsorted(levels, cells), -1)
+                    cells[:] = np.where(np.isnan(cells), np.nan, codes)
+                elif column.kind == "number":
+                    cells[:] = (cells - self.lowest_[position]) / size
+                elif column.kind == "ordered":
+                    cells[:] = np.where(cells < len(column.levels), cells / size, cells + 1)
+            return values.astype(dtype, copy=False)

@@ -1,5 +1,6 @@
 """The edit distance, which RapidFuzz computes."""
 
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +11,7 @@ from csim.blocks import CHUNK_CELLS, Blocks, Rows, row_numbers
 from csim.extras import import_extra
 from csim.parameters import check_flag
 from csim.runtime import Work
+from csim.similarities.measure import Comparer
 from csim.similarities.ragged import ListMeasure, offsets_of, typical_length
 from csim.similarities.tokens import (
     Tokens,
@@ -52,8 +54,11 @@ class Levenshtein(ListMeasure):
         length = typical_length(samples)
         return 50 + 3 * length * (1 + length / 64)
 
-    def _compare(
-        self, samples: list[Tokens], landmarks: list[Tokens], dtype: np.dtype[Any], work: Work
+    def _prepare(self, landmarks: list[Tokens], dtype: np.dtype[Any], work: Work) -> Comparer:
+        return partial(self._blocks, landmarks, dtype)
+
+    def _blocks(
+        self, landmarks: list[Tokens], dtype: np.dtype[Any], samples: list[Tokens], work: Work
     ) -> Blocks:
         rapidfuzz = _rapidfuzz()
         metric = rapidfuzz.distance.Levenshtein

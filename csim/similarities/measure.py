@@ -16,6 +16,8 @@ from csim.runtime import Work
 
 # Samples in the form that a measure's `_read` gives them.
 Samples: TypeAlias = Any
+# Compares any samples with landmarks that it has prepared.
+Comparer: TypeAlias = Callable[[Samples, Work], Blocks]
 
 
 class Measure(BaseEstimator, ABC):
@@ -23,6 +25,8 @@ class Measure(BaseEstimator, ABC):
 
     kind: str
     symmetric: bool
+    # Whether its landmarks go to a user's code, which may want to write to them.
+    _lends_landmarks = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget whatever was learned from data."""
@@ -35,20 +39,24 @@ class Measure(BaseEstimator, ABC):
         """Checks the user's samples."""
 
     @abstractmethod
-    def _compare(
-        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        """The measure's own values, with a row for each sample and a column for each landmark."""
+    def _prepare(self, landmarks: Samples, dtype: np.dtype[Any], work: Work) -> Comparer:
+        """Does all the work that depends on the landmarks alone."""
 
     @abstractmethod
     def _pair_cost(self, samples: Samples) -> float:
         """Rough nanoseconds for one value."""
 
-    def _compare_in_parts(
+    def _prepare_in_parts(
+        self, landmarks: Samples, dtype: np.dtype[Any], work: Work
+    ) -> Iterator[Comparer]:
+        """For runs of columns, if the prepared landmarks take much memory."""
+        yield self._prepare(landmarks, dtype, work)
+
+    def _compare(
         self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
-    ) -> Iterator[Blocks]:
-        """The same in runs of columns, for a measure whose prepared landmarks take much memory."""
-        yield self._compare(samples, landmarks, dtype, work)
+    ) -> Blocks:
+        """The measure's own values, with a row for each sample and a column for each landmark."""
+        return self._prepare(landmarks, dtype, work)(samples, work)
 
     def _learn(self, samples: Samples, work: Work) -> None:
         """Sets the fitted attributes."""

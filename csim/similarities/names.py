@@ -17,31 +17,20 @@ from csim.similarities.measure import Measure, Samples
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.table_distance import TableDistance
 from csim.similarities.tangent import TangentDistance
+from csim.similarities.vector import VECTOR_MEASURES
 
 _NARROW = 64
 _BY_NAME: dict[str, Callable[[], Measure]] = {
     "auto": TableDistance,
     "alignment": Alignment,
-    "chebyshev": numeric.Chebyshev,
-    "chi_squared": numeric.ChiSquared,
     "cityblock": numeric.Manhattan,
     "dtw": DTW,
     "emd": EMD,
-    "euclidean": numeric.Euclidean,
-    "gaussian": numeric.Gaussian,
     "gower": Gower,
-    "histogram_intersection": numeric.HistogramIntersection,
-    "laplacian": numeric.Laplacian,
     "levenshtein": Levenshtein,
-    "linear": numeric.Linear,
-    "manhattan": numeric.Manhattan,
-    "minkowski": numeric.Minkowski,
-    "polynomial": numeric.Polynomial,
     "rbf": numeric.Gaussian,
-    "sigmoid": numeric.Sigmoid,
-    "squared_euclidean": numeric.SquaredEuclidean,
     "tangent_distance": TangentDistance,
-    "tanimoto": numeric.Tanimoto,
+    **VECTOR_MEASURES,
 }
 # A class's name in lower case serves too.
 _SPELLINGS = {name.replace("_", ""): name for name in _BY_NAME} | {
@@ -80,7 +69,7 @@ def as_measure(similarity: Any, X: Any = None) -> Measure:
             "similarity is a bare function, which doesn't say whether larger means closer. Wrap "
             "it: csim.Function(f, kind='similarity') or csim.Function(f, kind='distance')."
         )
-    names = ", ".join(map(repr, _BY_NAME))
+    names = ", ".join(map(repr, sorted(_BY_NAME.keys() - _AMBIGUOUS.keys())))
     raise refuse("similarity", similarity, "a measure, such as csim.Gaussian(),", f"one of {names}")
 
 

@@ -1,7 +1,7 @@
 """Similarities and distances between rows of numbers."""
 
 from numbers import Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -53,6 +53,7 @@ class HistogramIntersection(VectorMeasure):
 
 class _WithGamma(VectorMeasure):
     kind = "similarity"
+    _constants: ClassVar[tuple[str, ...]] = ("gamma_",)
     gamma: float | str | None
 
     def _spread(self, variances: Array) -> float:
@@ -71,9 +72,6 @@ class _WithGamma(VectorMeasure):
             self.gamma_ = 1 / spread if spread > np.finfo(np.float64).tiny else 1.0
         else:
             self.gamma_ = float(self.gamma)
-
-    def _formula(self) -> tuple[str, dict[str, float]]:
-        return self._name, {"gamma": self.gamma_}
 
 
 class Gaussian(_WithGamma):
@@ -115,6 +113,7 @@ class Sigmoid(_WithGamma):
     """The indefinite similarity tanh(gamma ⟨x, y⟩ + coef0). `gamma` is as in `Gaussian`."""
 
     _name = "sigmoid"
+    _constants = ("gamma_", "coef0")
 
     def __init__(self, gamma: float | str | None = None, coef0: float = 1.0) -> None:
         self.gamma = gamma
@@ -124,14 +123,12 @@ class Sigmoid(_WithGamma):
         super()._check_parameters()
         check_number("coef0", self.coef0)
 
-    def _formula(self) -> tuple[str, dict[str, float]]:
-        return self._name, {"gamma": self.gamma_, "coef0": float(self.coef0)}
-
 
 class Polynomial(_WithGamma):
     """The similarity (gamma ⟨x, y⟩ + coef0) ** degree. `gamma` is as in `Gaussian`."""
 
     _name = "polynomial"
+    _constants = ("gamma_", "coef0", "degree")
 
     def __init__(
         self, degree: float = 3, gamma: float | str | None = None, coef0: float = 1.0
@@ -144,10 +141,6 @@ class Polynomial(_WithGamma):
         super()._check_parameters()
         check_positive("degree", self.degree)
         check_number("coef0", self.coef0)
-
-    def _formula(self) -> tuple[str, dict[str, float]]:
-        constants = {"gamma": self.gamma_, "coef0": float(self.coef0), "degree": float(self.degree)}
-        return self._name, constants
 
 
 class _WithFeatureScale(ScaledMeasure, VectorMeasure):

@@ -11,7 +11,7 @@ from sklearn.utils import InputTags
 from csim.blocks import Array, Blocks
 from csim.parameters import check_flag, check_number, refuse
 from csim.runtime import Work
-from csim.similarities.measure import Measure, Samples
+from csim.similarities.measure import Comparer, Measure, Samples
 from csim.sparse_blocks import SparseBlocks, blocks_of
 from csim.tables import read_rows
 
@@ -86,9 +86,10 @@ class Precomputed(Measure):
             )
         return columns.astype(np.int64)
 
-    def _compare(
-        self, samples: Samples, landmarks: Array, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
+    def _prepare(self, landmarks: Array, dtype: np.dtype[Any], work: Work) -> Comparer:
+        return lambda samples, _work: self._blocks(samples, landmarks)
+
+    def _blocks(self, samples: Samples, landmarks: Array) -> Blocks:
         # Landmarks ascend, so as many columns as landmarks means just those columns.
         cols = None if samples.shape[1] == len(landmarks) else landmarks
         if not issparse(samples):

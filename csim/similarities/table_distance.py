@@ -15,6 +15,7 @@ from csim.similarities.columns import Column, Table, read_table
 from csim.similarities.coordinates import Coordinates
 from csim.similarities.dense import COPIED_CELLS
 from csim.similarities.encoding import SCALINGS, Encoding
+from csim.similarities.measure import Comparer
 from csim.similarities.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.similarities.scales import ScaledMeasure
 from csim.tables import OTHER_SAMPLES, holds_numbers, read_matrix
@@ -87,17 +88,19 @@ class TableDistance(ScaledMeasure):
             return _as_table(first).recoded(self.encoding_.columns).joined(_as_table(second))
         return np.concatenate([first, second])
 
-    def _compare(
-        self, samples: TableRows, landmarks: TableRows, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
+    def _prepare(self, landmarks: TableRows, dtype: np.dtype[Any], work: Work) -> Comparer:
         others = self._encode(landmarks, dtype)
-        prepared = _core.prepare_dense(self.metric, {}, None, others, work.run(others.size))
+        packed = _core.prepare_dense(self.metric, {}, None, others, work.run(others.size))
+        count, at_once = len(others), max(CHUNK_CELLS // others.shape[1], 256)
 
-        def produce(rows: Rows) -> _core.Producer:
-            return prepared.against(self._encode(samples[rows], dtype))
+        def compare(samples: TableRows, _work: Work) -> Blocks:
+            def produce(rows: Rows) -> _core.Producer:
+                return packed.against(self._encode(samples[rows], dtype))
 
-        cost, at_once = self._pair_cost(samples) * len(others), CHUNK_CELLS // others.shape[1]
-        return Blocks(produce, len(samples), len(others), dtype, cost, max(at_once, 256))
+            cost = self._pair_cost(samples) * count
+            return Blocks(produce, len(samples), count, dtype, cost, at_once)
+
+        return compare
 
     def _columns(
         self, samples: TableRows, dtype: np.dtype[Any], work: Work

@@ -19,7 +19,7 @@ from csim.parameters import (
 )
 from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
-from csim.similarities.measure import Measure
+from csim.similarities.measure import Comparer, Measure
 from csim.tables import read_grids
 
 # In the order of TangentSpec::Move.
@@ -109,7 +109,7 @@ class TangentDistance(DenseMeasure):
         vectors = 1 + len(self._moves())
         return super()._pair_cost(samples) * vectors * (vectors if self.symmetric else 1)
 
-    def _prepare(
+    def _pack(
         self, landmarks: Array, work: Work, centre: Array | None = None
     ) -> "_core._Landmarks":
         radius = int(4 * self.sigma + 0.5)
@@ -134,16 +134,19 @@ class TangentDistance(DenseMeasure):
         blocks = super()._blocks(samples, prepared, n_landmarks)
         return replace(blocks, row_cost=blocks.row_cost + 40 * self._width(samples))
 
-    def _compare_in_parts(
-        self, samples: Array, landmarks: Array, dtype: np.dtype[Any], work: Work
-    ) -> Iterator[Blocks]:
+    def _prepare_in_parts(
+        self, landmarks: Array, dtype: np.dtype[Any], work: Work
+    ) -> Iterator[Comparer]:
         # One centre for all parts, so that equal landmarks get equal values.
         centre = _typical(landmarks)
         count = max(64, _PART_BYTES // (8 * landmarks[0].nbytes))
-        for first in range(0, len(landmarks), count):
+
+        def prepare(first: int) -> Comparer:
             part = landmarks[first : first + count]
-            blocks = self._blocks(samples, self._prepare(part, work, centre), len(part))
-            yield replace(blocks, first_col=first)
+            packed = self._pack(part, work, centre)
+            return lambda X, _work: replace(self._blocks(X, packed, len(part)), first_col=first)
+
+        return map(prepare, range(0, len(landmarks), count))
 
     def _columns(self, samples: Array, dtype: np.dtype[Any], work: Work) -> Callable[[int], Array]:
         if self.symmetric and 8 * samples.nbytes <= _ALL_AT_ONCE_BYTES:

@@ -1,5 +1,6 @@
 """The base of the measures that take sparse rows as well as dense ones."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,20 @@ from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows
 from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
-from csim.similarities.measure import Samples
+from csim.similarities.measure import Comparer, Samples
 from csim.sparse_blocks import blocks_of, native_rows, take_sparse_rows
 from csim.tables import dense_rows, join_items, read_rows
 
+# By name. Defining a class is enough for `similarity="..."` and for saved models.
+VECTOR_MEASURES: dict[str, type["VectorMeasure"]] = {}
+
 
 class VectorMeasure(DenseMeasure):
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "_name" in vars(cls):
+            VECTOR_MEASURES[cls._name] = cls
+
     def _read(self, X: Any, dtype: np.dtype[Any], name: str, work: Work) -> Samples:
         return read_rows(X, dtype, name, work)
 
@@ -33,16 +42,20 @@ class VectorMeasure(DenseMeasure):
     def _join_landmarks(self, first: Samples, second: Samples) -> Samples:
         return join_items([first, second])
 
-    def _compare(
-        self, samples: Samples, landmarks: Samples, dtype: np.dtype[Any], work: Work
-    ) -> Blocks:
-        if issparse(samples) and not issparse(landmarks):
-            landmarks = csr_array(landmarks)
-        return super()._compare(samples, landmarks, dtype, work)
+    def _prepare(self, landmarks: Samples, dtype: np.dtype[Any], work: Work) -> Comparer:
+        prepare = super()._prepare
 
-    def _prepare(self, landmarks: Samples, work: Work) -> Any:
+        @cache
+        def for_samples(sparse: bool) -> Comparer:
+            return prepare(csr_array(landmarks) if sparse else landmarks, dtype, work)
+
+        if issparse(landmarks):
+            return prepare(landmarks, dtype, work)
+        return lambda samples, work: for_samples(issparse(samples))(samples, work)
+
+    def _pack(self, landmarks: Samples, work: Work) -> Any:
         if not issparse(landmarks):
-            return super()._prepare(landmarks, work)
+            return super()._pack(landmarks, work)
         scale, run = self._feature_scale(landmarks), work.run(landmarks.nnz)
         return _core.prepare_sparse(*self._formula(), scale, native_rows(landmarks), run)
 
