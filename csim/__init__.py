@@ -27,8 +27,8 @@ from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
+from csim.features.transfer import Capped, Exponential, Ramp
 from csim.persistence import load, save
-from csim.ranking import ndcg
 from csim.runtime import __version__, show_config
 from csim.similarities.alignment import Alignment
 from csim.similarities.compiled import Compiled, get_include
@@ -55,7 +55,7 @@ from csim.similarities.numeric import (
 )
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.tangent import TangentDistance
-from csim.transfer import Capped, Exponential, Ramp
+from csim.targets.ranking import ndcg
 
 __all__ = [
     "DTW",

@@ -9,13 +9,14 @@ import numpy as np
 from csim import _core
 from csim.blocks import Array, Blocks
 from csim.converting import Converting
-from csim.landmarks import draw_diverse
+from csim.features.landmarks import draw_diverse
+from csim.inputs.frames import check_same_columns, is_frame
+from csim.inputs.matrices import natural_dtype
 from csim.parameters import check_choice, check_count, check_dtype, make_generator
 from csim.runtime import Work, allocate, require_memory
 from csim.similarities.measure import Measure
 from csim.similarities.names import as_measure, with_constants
 from csim.similarities.precomputed import Precomputed
-from csim.tables import check_same_columns, is_frame, natural_dtype
 
 
 def pairwise(

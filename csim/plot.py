@@ -14,9 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 from csim.blocks import Array
 from csim.diagnostics.report import WEIGHTS, Goodness
 from csim.extras import import_extra
-from csim.labels import guess_targets
+from csim.inputs.matrices import dense_rows
 from csim.similarities.emd import EMD
-from csim.tables import dense_rows
+from csim.targets.labels import guess_targets
 
 __all__ = ["embedding", "explanation", "landmark_curve", "margins", "transfer_search"]
 

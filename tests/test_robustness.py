@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 import csim
 from csim import _core
-from csim.tables import take_items
+from csim.inputs.items import take_items
 from tests.estimators.measures import CASES
 from tests.estimators.test_every_measure import MODELS, fit
 from tests.processes import run_python

@@ -11,7 +11,7 @@ import numpy as np
 
 from csim.blocks import Array
 from csim.extras import import_extra
-from csim.tables import take_items
+from csim.inputs.items import take_items
 
 _FAN_IN = 8
 

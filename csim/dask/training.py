@@ -10,16 +10,17 @@ from csim.blocks import Array, Blocks
 from csim.dask.chunks import Chunks, Parcel, call, compute, persist, shared, take
 from csim.dask.source import ONE_TASK, RemoteSource
 from csim.estimators.tuned import TunedModel
-from csim.labels import read_column, read_sample_weight, read_values, weigh_classes
+from csim.features.placement import COSTLY_PAIR
+from csim.inputs.items import join_items
+from csim.inputs.matrices import dense_rows
 from csim.linear.problem import Targets
-from csim.ordinal import ranks_among
-from csim.placement import COSTLY_PAIR
 from csim.runtime import Work
 from csim.similarities.measure import Measure
 from csim.similarities.vector import VectorMeasure
 from csim.sparse_blocks import blocks_of
-from csim.tables import dense_rows, join_items
-from csim.task import Task
+from csim.targets.labels import read_column, read_sample_weight, read_values, weigh_classes
+from csim.targets.ordinal import ranks_among
+from csim.tuning.task import Task
 
 _MOST_CLASSES = 10_000
 

@@ -10,12 +10,12 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 
 from csim.estimators.classifiers import LandmarkClassifier
 from csim.estimators.regressor import LandmarkRegressor
-from csim.labels import guess_targets
 from csim.parameters import refuse
 from csim.printing import format_table
 from csim.runtime import Work
 from csim.similarities.measure import Measure
 from csim.similarities.precomputed import Precomputed
+from csim.targets.labels import guess_targets
 
 _TIMED_NANOSECONDS = 2e7
 

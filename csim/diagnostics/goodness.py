@@ -7,12 +7,12 @@ import numpy as np
 from csim.blocks import Array
 from csim.diagnostics import margins
 from csim.diagnostics.report import Goodness
-from csim.labels import guess_targets, read_classes, read_values
 from csim.linear.blas import blas_threads
 from csim.parameters import check_choice, check_count, check_positive, is_word, make_generator
 from csim.runtime import Work
 from csim.similarities.names import as_measure, with_constants
 from csim.similarities.precomputed import Precomputed
+from csim.targets.labels import guess_targets, read_classes, read_values
 
 _DOUBLE = np.dtype(np.float64)
 _AFFORDABLE_NANOSECONDS = 2e10

@@ -16,20 +16,21 @@ from csim.estimators.contract import (
     require_samples,
 )
 from csim.estimators.prepared import PreparedLandmarks
-from csim.folds import make_folds
+from csim.features.placement import Landmarks, Placement
+from csim.inputs.frames import check_same_columns, is_frame
+from csim.inputs.matrices import natural_dtype
 from csim.limits import MOST_LANDMARKS, check_limit
 from csim.linear.problem import Targets
-from csim.measure_choice import MeasureChoice
 from csim.parameters import check_count, check_dtype, is_word, make_generator
-from csim.pilot import Pilot
-from csim.placement import Landmarks, Placement
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.names import as_measure
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.scales import ScaledMeasure
 from csim.storage import read_max_memory
-from csim.tables import check_same_columns, is_frame, natural_dtype
+from csim.tuning.folds import make_folds
+from csim.tuning.measure_choice import MeasureChoice
+from csim.tuning.pilot import Pilot
 
 _USUAL_PAIRS = 256
 

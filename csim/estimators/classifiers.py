@@ -6,19 +6,21 @@ from typing import Any, Self
 import numpy as np
 
 from csim.blocks import Array
-from csim.calibration import fit_sharpness
-from csim.embedding import Pairs
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.estimators.tuned import TunedModel
-from csim.labels import read_classes, require_y
-from csim.linear.problem import CLASSIFICATION_LOSSES, Targets, loss_name
+from csim.features.embedding import Pairs
+from csim.features.placement import Landmarks, Placement
+from csim.features.transfer import FOR_PAIRS
+from csim.linear.objective import CLASSIFICATION_LOSSES, loss_name
+from csim.linear.problem import Targets
 from csim.parameters import check_flag, is_word
-from csim.placement import Landmarks, Placement
-from csim.scoring import CALIBRATED_LOSSES, ClassJudge, ScoreClassifier, read_scoring
-from csim.selection import Choice, Design
-from csim.task import Task, Trials
-from csim.transfer import FOR_PAIRS
+from csim.targets.calibration import fit_sharpness
+from csim.targets.labels import read_classes, require_y
+from csim.targets.predictions import CALIBRATED_LOSSES, ScoreClassifier
+from csim.tuning.judges import ClassJudge, read_scoring
+from csim.tuning.search import Choice, Design
+from csim.tuning.task import Task, Trials
 
 
 class _Classifier(ScoreClassifier, TunedModel):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from csim.tables import check_same_columns
+from csim.inputs.frames import check_same_columns
 
 
 def keep_parameters(arguments: dict[str, Any]) -> None:

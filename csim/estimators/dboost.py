@@ -9,17 +9,17 @@ from sklearn.base import ClassifierMixin
 
 from csim import _core
 from csim.blocks import Array, Blocks
-from csim.embedding import Pairs
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.explanation import Explanation
-from csim.labels import classes_of, read_classes, require_y
-from csim.linear.pegasos import NEVER, learnable
-from csim.linear.problem import Targets
+from csim.estimators.explanation import Explanation
+from csim.features.embedding import Pairs
+from csim.features.placement import Landmarks, Placement
+from csim.features.transfer import FittedTransfer
+from csim.linear.problem import NEVER, Targets, learnable
 from csim.parameters import check_count
-from csim.placement import Landmarks, Placement
 from csim.storage import allocate_or_map
-from csim.transfer import FittedTransfer
+from csim.targets.labels import read_classes, require_y
+from csim.targets.predictions import classes_of
 
 
 class DBoostClassifier(ClassifierMixin, PairModel):

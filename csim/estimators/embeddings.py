@@ -8,26 +8,20 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from csim.blocks import Array, Blocks
-from csim.embedding import Embedding, Pairs, Singles
 from csim.estimators.base import LandmarkModel, PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.labels import guess_targets, read_labels, require_two_classes, require_y
+from csim.features.embedding import Embedding, Pairs, Singles
+from csim.features.placement import Landmarks, Placement
+from csim.features.transfer import FOR_PAIRS, FOR_SINGLES, Family, FittedTransfer, needs_summary
 from csim.linear.problem import Targets
 from csim.linear.source import LocalSource
 from csim.linear.whitening import Whitening, fit_whitening
 from csim.parameters import check_flag
-from csim.placement import Landmarks, Placement
-from csim.selection import Search
 from csim.similarities.measure import Samples
 from csim.sparse_blocks import SparseBlocks
 from csim.storage import keep_values
-from csim.transfer import (
-    FOR_PAIRS,
-    FOR_SINGLES,
-    Family,
-    FittedTransfer,
-    needs_summary,
-)
+from csim.targets.labels import guess_targets, read_labels, require_two_classes, require_y
+from csim.tuning.search import Search
 
 
 class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkModel):

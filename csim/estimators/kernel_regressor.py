@@ -10,22 +10,22 @@ from csim import _core
 from csim.blocks import Array, Blocks
 from csim.estimators.base import MeasureModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.labels import read_sample_weight, read_values, require_y
-from csim.linear.problem import Targets
-from csim.parameters import is_word
-from csim.placement import Landmarks
-from csim.screening import find_runners_up
-from csim.similarities.measure import Measure, Samples
-from csim.similarities.numeric import Gaussian, Laplacian, Manhattan, SquaredEuclidean
-from csim.similarities.precomputed import Precomputed
-from csim.transfer import (
+from csim.features.placement import Landmarks
+from csim.features.transfer import (
     FOR_SINGLES,
     Capped,
     Exponential,
     FittedTransfer,
+    find_runners_up,
     fit_transfer,
     needs_summary,
 )
+from csim.linear.problem import Targets
+from csim.parameters import is_word
+from csim.similarities.measure import Measure, Samples
+from csim.similarities.numeric import Gaussian, Laplacian, Manhattan, SquaredEuclidean
+from csim.similarities.precomputed import Precomputed
+from csim.targets.labels import read_sample_weight, read_values, require_y
 
 _RATES = (10, 1, 3, 30, 100, 300)
 _HELD_OUT = 300

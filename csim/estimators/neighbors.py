@@ -9,11 +9,11 @@ from csim.blocks import Array
 from csim.comparison import closest
 from csim.estimators.base import MeasureModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.labels import read_labels, require_two_classes, require_y
+from csim.features.placement import Landmarks
 from csim.linear.problem import Targets
 from csim.parameters import check_count
-from csim.placement import Landmarks
 from csim.similarities.precomputed import Precomputed
+from csim.targets.labels import read_labels, require_two_classes, require_y
 
 
 class NeighborsClassifier(ClassifierMixin, MeasureModel):

@@ -9,15 +9,16 @@ from sklearn.utils.metaestimators import available_if
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.estimators.tuned import TunedModel
-from csim.labels import (
+from csim.linear.problem import Targets
+from csim.parameters import check_choice
+from csim.targets.labels import (
     read_column,
     read_sample_weight,
     require_two_classes,
     require_y,
     weigh_classes,
 )
-from csim.linear.problem import Targets
-from csim.ordinal import (
+from csim.targets.ordinal import (
     evenly_spaced,
     level_probabilities,
     natural_levels,
@@ -25,9 +26,9 @@ from csim.ordinal import (
     ranks_of,
     read_ranks,
 )
-from csim.parameters import check_choice
-from csim.scoring import RankJudge, has_probabilities, read_scoring
-from csim.task import Task
+from csim.targets.predictions import has_probabilities
+from csim.tuning.judges import RankJudge, read_scoring
+from csim.tuning.task import Task
 
 
 class LandmarkOrdinalRegressor(TunedModel):

@@ -17,8 +17,17 @@ from csim.estimators.contract import (
     require_fitted,
     require_samples,
 )
-from csim.explanation import Explanation
-from csim.labels import (
+from csim.estimators.explanation import Explanation
+from csim.inputs.matrices import dense_rows, natural_dtype, read_rows
+from csim.linear.objective import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Objective
+from csim.linear.pegasos import Pegasos, solve
+from csim.linear.problem import Hyperplanes, Targets, rule_out_absent_classes
+from csim.linear.source import LocalSource
+from csim.linear.stopping import Stopping
+from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
+from csim.runtime import Work
+from csim.sparse_blocks import blocks_of
+from csim.targets.labels import (
     read_classes,
     read_labels,
     read_sample_weight,
@@ -27,20 +36,7 @@ from csim.labels import (
     require_y,
     weigh_classes,
 )
-from csim.linear.pegasos import Pegasos, Stopping, rule_out_absent_classes, solve
-from csim.linear.problem import (
-    CLASSIFICATION_LOSSES,
-    REGRESSION_LOSSES,
-    Hyperplanes,
-    Objective,
-    Targets,
-)
-from csim.linear.source import LocalSource
-from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
-from csim.runtime import Work
-from csim.scoring import ScoreClassifier
-from csim.sparse_blocks import blocks_of
-from csim.tables import dense_rows, natural_dtype, read_rows
+from csim.targets.predictions import ScoreClassifier
 
 
 class _PegasosModel(BaseEstimator):

@@ -9,12 +9,12 @@ from sklearn.utils import Tags
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.estimators.tuned import TunedModel
-from csim.labels import check_length, read_sample_weight, require_y
 from csim.linear.problem import Targets
 from csim.parameters import is_word
-from csim.ranking import ndcg, normalized_gains, read_grades, read_queries
-from csim.scoring import QueryJudge, read_scoring
-from csim.task import Task
+from csim.targets.labels import check_length, read_sample_weight, require_y
+from csim.targets.ranking import ndcg, normalized_gains, read_grades, read_queries
+from csim.tuning.judges import QueryJudge, read_scoring
+from csim.tuning.task import Task
 
 
 class LandmarkRanker(TunedModel):

@@ -9,11 +9,12 @@ from sklearn.utils import Tags
 from csim.blocks import Array
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.estimators.tuned import TunedModel
-from csim.labels import read_sample_weight, read_values, require_y
-from csim.linear.problem import REGRESSION_LOSSES, Targets
+from csim.linear.objective import REGRESSION_LOSSES
+from csim.linear.problem import Targets
 from csim.parameters import check_not_negative, is_word
-from csim.scoring import ValueJudge, read_scoring
-from csim.task import Task
+from csim.targets.labels import read_sample_weight, read_values, require_y
+from csim.tuning.judges import ValueJudge, read_scoring
+from csim.tuning.task import Task
 
 
 class LandmarkRegressor(RegressorMixin, TunedModel):

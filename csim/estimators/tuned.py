@@ -9,27 +9,29 @@ from typing import Any, ClassVar, Protocol
 import numpy as np
 
 from csim.blocks import Array, Blocks, Summary
-from csim.embedding import Embedding, Singles
 from csim.estimators.base import LandmarkModel
 from csim.estimators.embeddings import LandmarkEmbedding
-from csim.explanation import Explanation
-from csim.folds import check_cv_parameter
-from csim.landmarks import wanted_count
-from csim.linear.pegasos import Stopping
-from csim.linear.problem import Hyperplanes, Objective, Targets
+from csim.estimators.explanation import Explanation
+from csim.features.embedding import Embedding, Singles
+from csim.features.landmark_counts import wanted_count
+from csim.features.placement import Landmarks, Placement
+from csim.features.transfer import FOR_SINGLES, Family, FittedTransfer
+from csim.linear.objective import Objective
+from csim.linear.problem import Hyperplanes, Targets
 from csim.linear.source import BlockSource, LocalSource
+from csim.linear.stopping import Stopping
 from csim.linear.trainer import Trainer
-from csim.measure_choice import MeasureChoice
 from csim.parameters import check_choice, check_count, check_flag, is_word
-from csim.placement import Landmarks, Placement
 from csim.runtime import Work
-from csim.screening import screen
-from csim.selection import Candidates, Choice, Design, Search, Validator
 from csim.similarities.measure import Measure, Samples
 from csim.sparse_blocks import SparseBlocks
 from csim.storage import keep_values
-from csim.task import Task, Trials
-from csim.transfer import FOR_SINGLES, Family, FittedTransfer
+from csim.tuning.folds import check_cv_parameter
+from csim.tuning.measure_choice import MeasureChoice
+from csim.tuning.screening import screen
+from csim.tuning.search import Candidates, Choice, Design, Search
+from csim.tuning.task import Task, Trials
+from csim.tuning.validation import Validator
 
 _TOLERANCES = {"pegasos": 0.03, "exact": 1e-6}
 # An alpha that was picked from a coarse grid deserves no finer optimum.

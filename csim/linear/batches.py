@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from csim.blocks import Array
-from csim.linear.pegasos import Stopping
 from csim.linear.risk import Risk, Solution
 from csim.linear.source import LocalSource
+from csim.linear.stopping import Stopping
 from csim.linear.whitening import Spectrum
 
 _BATCH_ROWS = 256

@@ -1,18 +1,16 @@
 """Pegasos on a block source: its state between passes, and its stopping rule."""
 
-import warnings
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 
 from csim import _core
 from csim.blocks import Array
 from csim.linear.moments import feature_moments
-from csim.linear.problem import Hyperplanes, Objective, Targets
+from csim.linear.objective import Objective
+from csim.linear.problem import Hyperplanes, Targets, learnable
 from csim.linear.source import LocalSource
-from csim.parameters import check_count, check_not_negative
+from csim.linear.stopping import Stopping
 from csim.sparse_blocks import blocks_of, native_rows
 
 # The columns of `scalars`, as in solvers/pegasos.hpp.
@@ -22,28 +20,6 @@ _FEWEST_STEPS = 4000
 _MANY_EPOCHS = 128
 _ENOUGH_ROWS = 8192
 _ROWS_FOR_THE_OBJECTIVE = 100_000
-# The score of a class that has no weight: it is never predicted.
-NEVER = -1e30
-
-
-@dataclass(frozen=True)
-class Stopping:
-    max_iter: int
-    tol: float | None
-
-    @staticmethod
-    def checked(max_iter: Any, tol: Any) -> "Stopping":
-        tolerance = None if tol is None else check_not_negative("tol", tol, "None")
-        return Stopping(check_count("max_iter", max_iter), tolerance)
-
-    def warn(self, depth: int) -> None:
-        """`depth` counts the calls from `fit` down to this one."""
-        warnings.warn(
-            f"The solver had not reached tol={self.tol} after max_iter={self.max_iter} passes. "
-            "Raise max_iter, tol or alpha, or whiten the features.",
-            ConvergenceWarning,
-            stacklevel=depth + 2,
-        )
 
 
 class Pegasos:
@@ -236,19 +212,6 @@ def _overview(source: LocalSource, targets: Targets, count: int) -> tuple[LocalS
         if source.is_streamed
         else (source, targets)
     )
-
-
-def learnable(targets: Targets) -> Array:
-    """A mask of the problems that have weight on both sides."""
-    if not targets.classes:
-        return np.ones(len(targets.outputs), bool)
-    shares = targets.positive_shares()
-    return (shares > 0) & (shares < 1)
-
-
-def rule_out_absent_classes(planes: Hyperplanes, targets: Targets) -> Hyperplanes:
-    certain = np.where(targets.positive_shares() > 0, -NEVER, NEVER)
-    return replace(planes, intercept=np.where(learnable(targets), planes.intercept, certain))
 
 
 def _next_checkpoint(epochs: int) -> int:

@@ -9,7 +9,8 @@ from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks
-from csim.linear.problem import Hyperplanes, Objective, Targets
+from csim.linear.objective import Objective
+from csim.linear.problem import Hyperplanes, Targets
 from csim.linear.source import BlockSource, take_columns
 from csim.runtime import Work
 from csim.sparse_blocks import blocks_of

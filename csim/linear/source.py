@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks, Rows
+from csim.inputs.matrices import dense_rows
 from csim.linear.problem import Targets
-from csim.ranking import centred_within_queries
 from csim.runtime import Work
 from csim.sparse_blocks import SparseBlocks, blocks_of
-from csim.tables import dense_rows
 
 # One block's share of a sum. It may run in another process, so it must refer to no source.
 Term: TypeAlias = Callable[[Array, Targets, Work], Array]
@@ -211,3 +210,11 @@ def take_columns(features: Array, columns: Array | list[int]) -> Array:
         dense_rows(features[:, columns]) if issparse(features) else features.take(columns, 1)
     )
     return some
+
+
+def centred_within_queries(values: Array, queries: Array) -> Array:
+    """In place."""
+    codes = np.unique(queries, return_inverse=True)[1]
+    shares = (1 / np.bincount(codes))[codes].astype(values.dtype)
+    values -= (csr_array((shares, (codes, np.arange(len(codes))))) @ values)[codes]
+    return values

@@ -6,18 +6,20 @@ from functools import partial
 import numpy as np
 
 from csim.blocks import Array, Blocks
+from csim.inputs.spread import feature_variances
 from csim.linear.batches import solve_in_batches
 from csim.linear.blas import blas_threads
 from csim.linear.exact import solve_exactly
 from csim.linear.greedy import select_columns
 from csim.linear.moments import feature_moments
-from csim.linear.pegasos import Stopping, learnable, rule_out_absent_classes, solve
-from csim.linear.problem import Hyperplanes, Objective, Targets
+from csim.linear.objective import Objective
+from csim.linear.pegasos import solve
+from csim.linear.problem import Hyperplanes, Targets, learnable, rule_out_absent_classes
 from csim.linear.risk import Risk
 from csim.linear.source import BlockSource, LocalSource
+from csim.linear.stopping import Stopping
 from csim.linear.whitening import Spectrum, Whitening, estimate_spectrum, fit_quick_whitening
 from csim.runtime import Work
-from csim.similarities.vector import feature_variances
 from csim.sparse_blocks import SparseBlocks
 
 # In multiplications; about a twentieth of a second.

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from csim.embedding import Pairs, Singles
 from csim.estimators.tuned import Part
+from csim.features.embedding import Pairs, Singles
+from csim.features.transfer import FittedTransfer
+from csim.inputs.piles import PointSets
+from csim.inputs.tables import Column, Table
 from csim.linear.pegasos import Pegasos
 from csim.linear.whitening import Whitening
 from csim.persistence.objects import ESTIMATORS, MEASURES, fields_of
 from csim.runtime import Work
 from csim.similarities.alignment import Alignment
-from csim.similarities.columns import Column, Table
 from csim.similarities.emd import EMD
 from csim.similarities.encoding import Encoding
 from csim.similarities.gower import Gower
-from csim.similarities.piles import PointSets
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.substitution import LARGEST_SCORE, MOST_LETTERS
 from csim.similarities.table_distance import TableDistance
 from csim.similarities.tangent import TangentDistance
-from csim.transfer import FittedTransfer
 
 _CURVES = ("linear", "exp", "log", "clip", "sign")
 

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from sklearn import model_selection
 
-from csim.embedding import Pairs, Singles
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
 from csim.estimators.dboost import DBoostClassifier
 from csim.estimators.embeddings import LandmarkEmbedding, PairEmbedding
@@ -21,12 +20,16 @@ from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
 from csim.estimators.tuned import Part
+from csim.features.embedding import Pairs, Singles
+from csim.features.transfer import Capped, Exponential, FittedTransfer, Ramp
+from csim.inputs.piles import PointSets
+from csim.inputs.tables import Column, Table
+from csim.inputs.tokens import as_text
 from csim.linear.pegasos import Pegasos
 from csim.linear.whitening import Whitening
 from csim.persistence.values import Decoder, Encoder, NotData
 from csim.similarities import numeric
 from csim.similarities.alignment import Alignment
-from csim.similarities.columns import Column, Table
 from csim.similarities.compiled import Compiled
 from csim.similarities.dtw import DTW
 from csim.similarities.emd import EMD
@@ -35,13 +38,10 @@ from csim.similarities.function import Function
 from csim.similarities.gower import Gower
 from csim.similarities.levenshtein import Levenshtein
 from csim.similarities.measure import Measure
-from csim.similarities.piles import PointSets
 from csim.similarities.precomputed import Precomputed
 from csim.similarities.table_distance import TableDistance
 from csim.similarities.tangent import TangentDistance
-from csim.similarities.tokens import as_text
 from csim.similarities.vector import VECTOR_MEASURES
-from csim.transfer import Capped, Exponential, FittedTransfer, Ramp
 
 # A name that ends in "?" may be absent.
 _INPUT = "_dtype n_features_in_? feature_names_in_?"

@@ -8,6 +8,7 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.inputs.tokens import Tokens, number_tokens, read_sequences, vocabulary_of
 from csim.parameters import check_choice, check_flag, check_number, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Comparer
@@ -19,7 +20,6 @@ from csim.similarities.ragged import (
     typical_length,
 )
 from csim.similarities.substitution import LARGEST_SCORE, Substitutions, read_substitutions
-from csim.similarities.tokens import Tokens, number_tokens, read_sequences, vocabulary_of
 
 _MODES = {
     "local": _core.AlignmentMode.local,

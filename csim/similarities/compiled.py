@@ -11,13 +11,15 @@ from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.inputs.frames import is_frame
+from csim.inputs.items import holds_objects, read_items
+from csim.inputs.matrices import dense_rows, read_numbers
+from csim.inputs.tokens import as_text
 from csim.parameters import check_flag
 from csim.runtime import Work
 from csim.similarities.measure import Comparer, Samples
 from csim.similarities.pointers import find_by_name, name_of, read_pointer
 from csim.similarities.ragged import ListMeasure, pack_steps, sequence_blocks, typical_length
-from csim.similarities.tokens import as_text
-from csim.tables import dense_rows, holds_objects, is_frame, read_items, read_numbers
 
 
 def get_include() -> str:

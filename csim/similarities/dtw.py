@@ -10,6 +10,9 @@ from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.inputs.frames import is_frame
+from csim.inputs.items import holds_objects, read_items
+from csim.inputs.matrices import dense_rows, read_matrix, read_numbers
 from csim.limits import LONGEST_SEQUENCE, check_limit
 from csim.parameters import refuse
 from csim.runtime import Work
@@ -21,7 +24,6 @@ from csim.similarities.ragged import (
     sequence_blocks,
     typical_length,
 )
-from csim.tables import dense_rows, holds_objects, is_frame, read_items, read_matrix, read_numbers
 
 _WIDEST_BAND = 2**60
 

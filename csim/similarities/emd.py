@@ -8,13 +8,13 @@ from sklearn.utils import InputTags
 
 from csim import _core
 from csim.blocks import Array, Blocks, Rows, row_numbers
+from csim.inputs.matrices import read_grids, read_matrix
+from csim.inputs.piles import PointSets, as_native, check_histograms, read_point_sets
 from csim.limits import MOST_BINS, check_limit
 from csim.parameters import check_choice, check_flag, check_shape, is_word, refuse
 from csim.runtime import Work, require_memory
 from csim.similarities.measure import Comparer, Measure
 from csim.similarities.numeric import Euclidean, Manhattan, SquaredEuclidean
-from csim.similarities.piles import PointSets, as_native, check_histograms, read_point_sets
-from csim.tables import read_grids, read_matrix
 
 _GROUNDS: dict[str, type[Euclidean | Manhattan | SquaredEuclidean]] = {
     "euclidean": Euclidean,

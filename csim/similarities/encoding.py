@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from csim.blocks import Array
-from csim.similarities.columns import Column
+from csim.inputs.tables import Column
 
 SCALINGS = ("standard", "quantile", "range", "none")
 _MOST_LEVELS = 64

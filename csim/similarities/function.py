@@ -4,7 +4,6 @@ import copy
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from numbers import Real
 from traceback import format_exception_only
 from typing import Any
 
@@ -14,10 +13,12 @@ from scipy.sparse import issparse
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows, row_numbers
+from csim.inputs.frames import is_frame
+from csim.inputs.items import join_items, read_items, take_items
+from csim.inputs.returned import check_returned, name_samples
 from csim.parameters import check_flag, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Comparer, Measure, Samples
-from csim.tables import is_frame, join_items, read_items, take_items
 
 # Few enough pairs that a progress bar keeps moving.
 _CHUNK_PAIRS = 2**12
@@ -133,7 +134,7 @@ class Function(Measure):
             return self.f(chunk, landmarks)
         except Exception as error:
             error.add_note(
-                f"While comparing {_span(numbers)} with {self._count(landmarks)} landmarks."
+                f"While comparing {name_samples(numbers)} with {self._count(landmarks)} landmarks."
             )
             raise
 
@@ -152,35 +153,6 @@ class Function(Measure):
         return block
 
 
-def check_returned(
-    values: Any, samples: Array, n_cols: int, dtype: np.dtype[Any], source: str, column: str
-) -> Array:
-    """Checks a block of values that a user's code gave for the numbered samples."""
-    expected = f"{source} must return real numbers of shape {(len(samples), n_cols)}"
-    try:
-        block = np.asarray(values.toarray() if issparse(values) else values)
-    except ValueError:
-        raise ValueError(f"{expected} for {_span(samples)}; its rows differ in length.") from None
-    if block.shape == (len(samples), n_cols) and block.dtype.kind not in "biuf":
-        for (row, col), cell in np.ndenumerate(np.array(values, object)):
-            if not isinstance(cell, Real):
-                raise ValueError(
-                    f"{expected}; it returned {cell!r} for sample {samples[row]} and "
-                    f"{column} {col}."
-                )
-    elif block.shape != (len(samples), n_cols):
-        raise ValueError(f"{expected} for {_span(samples)}; it returned the shape {block.shape}.")
-    with np.errstate(over="ignore"):
-        converted = np.array(block, dtype, order="C")
-    if not np.isfinite(converted).all():
-        row, col = np.argwhere(~np.isfinite(converted))[0]
-        raise ValueError(
-            f"{source} returned {block[row, col]} for sample {samples[row]} and {column} {col}, "
-            f"which is not a finite {dtype}."
-        )
-    return converted
-
-
 def _as_number(value: Any, sample: int, landmark: int) -> float:
     if not isinstance(value, str | bytes | np.complexfloating):
         with suppress(TypeError, ValueError, OverflowError):
@@ -189,10 +161,6 @@ def _as_number(value: Any, sample: int, landmark: int) -> float:
         f"The function must return one real number; it returned {value!r} on comparing sample "
         f"{sample} with landmark {landmark}."
     )
-
-
-def _span(numbers: Array) -> str:
-    return f"sample {numbers[0]}" if len(numbers) == 1 else f"samples {numbers[0]} to {numbers[-1]}"
 
 
 def _items(samples: Samples) -> list[Any]:

@@ -7,9 +7,9 @@ from sklearn.utils import InputTags
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.inputs.tables import Table, read_table
 from csim.parameters import check_not_negative, is_word
 from csim.runtime import Work
-from csim.similarities.columns import Table, read_table
 from csim.similarities.coordinates import Coordinates
 from csim.similarities.measure import Comparer
 from csim.similarities.scales import ScaledMeasure, check_scale_length

@@ -9,18 +9,12 @@ import numpy as np
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Blocks, Rows, row_numbers
 from csim.extras import import_extra
+from csim.inputs.items import take_items
+from csim.inputs.tokens import Tokens, are_all_text, number_tokens, read_sequences, vocabulary_of
 from csim.parameters import check_flag
 from csim.runtime import Work
 from csim.similarities.measure import Comparer
 from csim.similarities.ragged import ListMeasure, offsets_of, typical_length
-from csim.similarities.tokens import (
-    Tokens,
-    are_all_text,
-    number_tokens,
-    read_sequences,
-    vocabulary_of,
-)
-from csim.tables import take_items
 
 # Ctrl-C waits for the end of a chunk.
 _CHUNK_NANOSECONDS = 2e8

@@ -8,13 +8,15 @@ from scipy.sparse import issparse
 from sklearn.utils import InputTags
 
 from csim.blocks import Array
+from csim.inputs.frames import column_name
+from csim.inputs.matrices import dense_rows, first_place
+from csim.inputs.spread import feature_variances
 from csim.parameters import check_not_negative, check_number, check_positive, is_word
 from csim.runtime import Work
 from csim.similarities.coordinates import Coordinates
 from csim.similarities.measure import Samples
 from csim.similarities.scales import ScaledMeasure
-from csim.similarities.vector import VectorMeasure, feature_variances, without_empty_columns
-from csim.tables import column_name, dense_rows, first_place
+from csim.similarities.vector import VectorMeasure, without_empty_columns
 
 # Of sparse rows, only the commonest features get a learned factor.
 _MOST_SPARSE_FACTORS = 512

@@ -9,11 +9,11 @@ from scipy.sparse import issparse
 from sklearn.utils import InputTags
 
 from csim.blocks import Array, Blocks
+from csim.inputs.matrices import read_rows
 from csim.parameters import check_flag, check_number, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Comparer, Measure, Samples
 from csim.sparse_blocks import SparseBlocks, blocks_of
-from csim.tables import read_rows
 
 
 class Precomputed(Measure):

@@ -7,8 +7,8 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks, row_numbers
+from csim.inputs.items import take_items
 from csim.similarities.measure import Measure, Samples
-from csim.tables import take_items
 
 # Samples are scanned for their typical length only so far.
 _GLANCE = 64

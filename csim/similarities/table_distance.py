@@ -9,16 +9,16 @@ from sklearn.utils import InputTags
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows
+from csim.inputs.matrices import OTHER_SAMPLES, holds_numbers, read_matrix
+from csim.inputs.tables import Column, Table, read_table
 from csim.parameters import check_choice
 from csim.runtime import Work
-from csim.similarities.columns import Column, Table, read_table
 from csim.similarities.coordinates import Coordinates
 from csim.similarities.dense import COPIED_CELLS
 from csim.similarities.encoding import SCALINGS, Encoding
 from csim.similarities.measure import Comparer
 from csim.similarities.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.similarities.scales import ScaledMeasure
-from csim.tables import OTHER_SAMPLES, holds_numbers, read_matrix
 
 # An array if all the columns are numbers.
 TableRows: TypeAlias = Array | Table

@@ -9,6 +9,7 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.inputs.matrices import read_grids
 from csim.parameters import (
     check_choice,
     check_not_negative,
@@ -20,7 +21,6 @@ from csim.parameters import (
 from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
 from csim.similarities.measure import Comparer, Measure
-from csim.tables import read_grids
 
 # In the order of TangentSpec::Move.
 _TRANSFORMATIONS = ("shift_x", "shift_y", "rotate", "scale", "stretch", "shear", "thicken")

@@ -7,12 +7,13 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from csim import _core
-from csim.blocks import CHUNK_CELLS, Array, Blocks, Rows
+from csim.blocks import CHUNK_CELLS, Blocks, Rows
+from csim.inputs.items import join_items
+from csim.inputs.matrices import read_rows
 from csim.runtime import Work
 from csim.similarities.dense import DenseMeasure
 from csim.similarities.measure import Comparer, Samples
-from csim.sparse_blocks import blocks_of, native_rows, take_sparse_rows
-from csim.tables import dense_rows, join_items, read_rows
+from csim.sparse_blocks import native_rows, take_sparse_rows
 
 # By name. Defining a class is enough for `similarity="..."` and for saved models.
 VECTOR_MEASURES: dict[str, type["VectorMeasure"]] = {}
@@ -73,17 +74,6 @@ class VectorMeasure(DenseMeasure):
         at_once = max(1, n_rows if issparse(samples) else 4 * CHUNK_CELLS // width)
         cost = self._pair_cost(samples) * n_landmarks
         return Blocks(produce, n_rows, n_landmarks, samples.dtype, cost, at_once)
-
-
-def feature_variances(samples: Samples, work: Work) -> Array:
-    shift = dense_rows(samples[:1])[0].astype(np.float64)
-    mean, square = blocks_of(samples).sum_moments(None, shift, work) / samples.shape[0]
-    if not np.isfinite(square).all():
-        raise ValueError(
-            f"The variance of column {np.argmin(np.isfinite(square))} overflows. Rescale the data."
-        )
-    variances: Array = np.maximum(square - mean**2, 0)
-    return variances
 
 
 def without_empty_columns(samples: Samples) -> Samples:

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.sparse import issparse
 
 from csim.blocks import Array
+from csim.inputs.frames import column_name, is_frame
+from csim.inputs.items import holds_objects, read_items
 from csim.limits import MOST_BINS, check_limit
-from csim.tables import column_name, holds_objects, is_frame, read_items
 
 # (offsets, masses, points), as the core takes them.
 NativePiles: TypeAlias = tuple[Array, Array, Array | None]

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from csim.blocks import Array
-from csim.labels import read_column
+from csim.targets.labels import read_column
 
 _MOST_LEVELS = 256
 

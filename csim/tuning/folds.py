@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import GroupKFold, check_cv
 
 from csim.blocks import Array
-from csim.labels import check_length
 from csim.parameters import is_word, refuse
+from csim.targets.labels import check_length
 
 # The rows to train on, and the rows held out.
 Fold: TypeAlias = tuple[Array, Array]

@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from csim.blocks import Array
-from csim.labels import check_length, read_sample_weight
 from csim.parameters import check_count
+from csim.targets.labels import check_length, read_sample_weight
 
 
 def ndcg(y: Any, scores: Any, qid: Any, k: int | None = 10, *, sample_weight: Any = None) -> float:
@@ -63,14 +62,6 @@ def read_queries(qid: Any, n_samples: int) -> Array:
         if each is None or (each != each) is not False:
             raise ValueError(f"qid has a missing value in row {np.argmax(queries == number)}.")
     return queries
-
-
-def centred_within_queries(values: Array, queries: Array) -> Array:
-    """In place."""
-    codes = np.unique(queries, return_inverse=True)[1]
-    shares = (1 / np.bincount(codes))[codes].astype(values.dtype)
-    values -= (csr_array((shares, (codes, np.arange(len(codes))))) @ values)[codes]
-    return values
 
 
 def normalized_gains(grades: Array, queries: Array, k: int | None) -> Array:

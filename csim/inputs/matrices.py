@@ -2,17 +2,18 @@
 
 import math
 import mmap
-import sys
-from collections.abc import Callable, Iterable, Mapping, Set
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse, vstack
+from scipy.sparse import csr_array, issparse
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, has_native_layout
 from csim.converting import Converting
+from csim.inputs.frames import column_name, frame_as_array, is_frame
+from csim.inputs.items import holds_objects, read_items
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import native_rows
 
@@ -20,10 +21,6 @@ OTHER_SAMPLES = (
     "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
     "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
 )
-
-
-def is_frame(X: Any) -> bool:
-    return hasattr(X, "iloc") and getattr(X, "ndim", None) == 2
 
 
 def natural_dtype(*inputs: Any) -> np.dtype[Any]:
@@ -42,17 +39,6 @@ def natural_dtype(*inputs: Any) -> np.dtype[Any]:
 
     single = all(map(all_single, inputs))
     return np.dtype(np.float32 if single else np.float64)
-
-
-def check_same_columns(expected: Any, X: Any, name: str, expected_name: str) -> None:
-    """Compares X's column names, if it has any, with the expected ones."""
-    if expected is None or not is_frame(X):
-        return
-    for position, (wanted, found) in enumerate(zip(expected, X.columns, strict=False)):
-        if wanted != found:
-            raise ValueError(
-                f"Column {position} of {name} is {found!r}, but {wanted!r} in {expected_name}."
-            )
 
 
 def read_matrix(
@@ -126,27 +112,6 @@ def read_numbers(given: Any, dtype: np.dtype[Any], name: str) -> Array:
     return converted
 
 
-def take_items(samples: Any, indices: Array) -> Any:
-    """By position, from a list, an array, a sparse matrix or a DataFrame."""
-    if isinstance(samples, list):
-        return [samples[index] for index in indices.tolist()]
-    return samples.iloc[indices] if hasattr(samples, "iloc") else samples[indices]
-
-
-def join_items(parts: list[Any]) -> Any:
-    """Lists, arrays, sparse matrices or DataFrames, one after another."""
-    first = parts[0]
-    if any(map(issparse, parts)):
-        return csr_array(vstack([*map(csr_array, parts)]))
-    if hasattr(first, "iloc"):
-        return sys.modules["pandas"].concat(parts)
-    if isinstance(first, np.ndarray) and all(
-        np.shape(p[0]) == first.shape[1:] for p in parts if len(p)
-    ):
-        return np.concatenate(parts)
-    return [item for part in parts for item in part]
-
-
 def read_grids(
     X: Any,
     shape: tuple[int, ...] | None,
@@ -179,25 +144,6 @@ def read_grids(
     return rows, shape or found
 
 
-def read_items(X: Any, name: str) -> list[Any]:
-    """The samples of any sequence, by position."""
-    is_scalar = isinstance(X, np.ndarray) and X.ndim == 0
-    is_one = is_scalar or issparse(X) or isinstance(X, str | bytes | Mapping | Set)
-    if is_one or not isinstance(X, Iterable):
-        raise TypeError(f"{name} must be a sequence of samples, not a {type(X).__name__}.")
-    items = list(X)
-    for position, item in enumerate(items):
-        # A gap in a pandas column of objects is NaN or NA.
-        is_gap = isinstance(item, float) and np.isnan(item)
-        if item is None or is_gap or type(item).__name__ == "NAType":
-            raise ValueError(f"{name} has a missing value ({item}) as item {position}.")
-    return items
-
-
-def column_name(X: Any, position: int) -> str:
-    return repr(X.columns.tolist()[position]) if is_frame(X) else str(position)
-
-
 def holds_numbers(X: Any) -> bool:
     """Whether its types say so, without a look at single cells."""
     if is_frame(X):
@@ -206,10 +152,6 @@ def holds_numbers(X: Any) -> bool:
         return bool((X if issparse(X) else np.asarray(X)).dtype.kind in "biufc")
     except ValueError:
         return False
-
-
-def holds_objects(X: Any) -> bool:
-    return isinstance(dtype := getattr(X, "dtype", None), np.dtype) and dtype.kind == "O"
 
 
 def _is_mapped(values: Any) -> bool:
@@ -255,7 +197,7 @@ def _not_finite(value: Any, dtype: np.dtype[Any], name: str, row: int, column: s
 def _as_array(X: Any, dtype: np.dtype[Any], name: str) -> Array:
     X = dense_rows(X)
     if is_frame(X):
-        return _frame_as_array(X, dtype, name)
+        return frame_as_array(X, dtype, name)
     if isinstance(X, np.ma.MaskedArray):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     try:
@@ -290,30 +232,3 @@ def _objects_as_array(values: Array, name: str) -> Array:
                 message = f"{name} has {cell!r} in row {row}, column {col}: {error}."
                 raise type(error)(f"{message} {OTHER_SAMPLES}") from None
         raise
-
-
-def _frame_as_array(frame: Any, dtype: np.dtype[Any], name: str) -> Array:
-    if all(isinstance(kind, np.dtype) and kind.kind in "biuf" for kind in frame.dtypes):
-        values: Array = frame.to_numpy()
-        return values.astype(dtype) if values.dtype.kind == "O" else values
-    values = np.empty(frame.shape, np.float64)
-    for position, (label, column) in enumerate(frame.items()):
-        try:
-            if column.dtype.kind not in "biuf":
-                column = _numbers_among_objects(column)
-            values[:, position] = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"Column {label!r} of {name} is not numeric: {error}. Encode it as numbers, or "
-                "use csim.Gower(), which takes categories."
-            ) from None
-    return values
-
-
-def _numbers_among_objects(column: Any) -> Any:
-    if column.dtype.kind != "O" or column.dtype.name == "category":
-        raise ValueError(f"its dtype is {column.dtype}")
-    for row, cell in enumerate(column):
-        if isinstance(cell, str | bytes):
-            raise ValueError(f"row {row} holds {cell!r}")
-    return column.astype(object)

@@ -10,10 +10,10 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from csim.blocks import Array
-from csim.folds import Fold
 from csim.linear.problem import Targets
-from csim.ranking import centred_within_queries
-from csim.scoring import Judge
+from csim.linear.source import centred_within_queries
+from csim.tuning.folds import Fold
+from csim.tuning.judges import Judge
 
 _ROWS = 6000
 _HELD_OUT_ROWS = 2000

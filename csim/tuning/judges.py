@@ -5,55 +5,22 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.metrics import get_scorer
 from sklearn.utils.metaestimators import available_if
 
 from csim.blocks import Array
-from csim.calibration import fit_sharpness, tempered
-from csim.labels import classes_of, log_probabilities
-from csim.linear.problem import loss_name
-from csim.ordinal import ranks_of
-from csim.parameters import is_word, refuse
-from csim.ranking import mean_ndcg
-
-CALIBRATED_LOSSES = ("auto", "squared_hinge", "squared")
-
-
-def has_probabilities(model: Any) -> bool:
-    losses = getattr(model, "_calibrated_losses", ())
-    if not is_word(loss_name(model.loss), "logistic", *losses):
-        raise AttributeError(f"Probabilities need a loss among {('logistic', *losses)}.")
-    return True
-
-
-class ScoreClassifier(ClassifierMixin):
-    """The predictions of a classifier that has `classes_`, `loss` and `decision_function`."""
-
-    # The losses whose scores become probabilities through `_sharpness`.
-    _calibrated_losses: tuple[str, ...] = ()
-    _sharpness: float | None = None
-    classes_: Array
-
-    def decision_function(self, X: Any) -> Array:
-        raise NotImplementedError
-
-    def predict(self, X: Any) -> Array:
-        """The class with the highest score."""
-        return classes_of(self.decision_function(X), self.classes_)
-
-    @available_if(has_probabilities)
-    def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
-        scores = self.decision_function(X)
-        sharpness = self._sharpness
-        return log_probabilities(scores) if sharpness is None else tempered(scores, sharpness)
-
-    @available_if(has_probabilities)
-    def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`. The largest is that of `predict`'s class."""
-        probabilities: Array = np.exp(self.predict_log_proba(X))
-        return probabilities
+from csim.linear.objective import loss_name
+from csim.parameters import refuse
+from csim.targets.calibration import fit_sharpness, tempered
+from csim.targets.ordinal import ranks_of
+from csim.targets.predictions import (
+    CALIBRATED_LOSSES,
+    ScoreClassifier,
+    has_probabilities,
+    log_probabilities,
+)
+from csim.targets.ranking import mean_ndcg
 
 
 class _Candidate(ScoreClassifier, BaseEstimator):

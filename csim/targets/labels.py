@@ -1,10 +1,9 @@
-"""Checks of y and the sample weights, and the way back from scores to classes."""
+"""Checks of y and the sample weights."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, log_softmax
 from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -115,19 +114,6 @@ def require_two_classes(classes: Array, labels: Array, weights: Array | None) ->
         raise ValueError(
             f"y has only one class{among} ({present.tolist()[0]!r}), and at least two are needed."
         )
-
-
-def classes_of(scores: Array, classes: Array) -> Array:
-    """`scores` has one value a sample for two classes, else a column for each."""
-    chosen: Array = classes[(scores > 0).astype(int) if scores.ndim == 1 else scores.argmax(axis=1)]
-    return chosen
-
-
-def log_probabilities(scores: Array) -> Array:
-    """Each class's logistic probability against the rest, normalised over the classes."""
-    both = np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
-    logs: Array = log_softmax(log_expit(both.astype(np.float64)), axis=1)
-    return logs
 
 
 def _checked_weights(weights: Array, name: str) -> Array:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import Array
-from csim.folds import Fold, make_folds
 from csim.linear.problem import Targets
 from csim.parameters import is_word
-from csim.pilot import Pilot
-from csim.scoring import Judge
+from csim.tuning.folds import Fold, make_folds
+from csim.tuning.judges import Judge
+from csim.tuning.pilot import Pilot
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator
 
 from csim import _core
 from csim.blocks import Array, Blocks, Summary
+from csim.inputs.returned import check_returned
 from csim.parameters import check_number, check_positive, is_word, refuse
 from csim.runtime import Work
-from csim.similarities.function import check_returned
 from csim.sparse_blocks import SparseBlocks
 
 # So that one outlier among new samples doesn't overflow.
@@ -183,3 +183,16 @@ def _as_unit(size: float) -> float:
     if not math.isfinite(size):
         raise ValueError("The sum of the similarities overflows. Rescale the data.")
     return size if size > np.finfo(np.float64).tiny else 1.0
+
+
+def find_runners_up(values: Blocks, sign: float, work: Work) -> tuple[Array, Array]:
+    """For some landmarks: the greatest similarity to another sample, and the greatest of all."""
+    columns = np.arange(0, values.n_cols, -(-values.n_cols // 256))
+    tops = np.full((2, len(columns)), -np.inf)
+    step = max(1, 2**22 // values.n_cols)
+    for first in range(0, values.n_rows, step):
+        rows = np.arange(first, min(values.n_rows, first + step))
+        some = sign * values.take_rows(rows).store(work.quietly()).take(columns, axis=1)
+        tops = np.partition(np.vstack([tops, some]), -2, axis=0)[-2:]
+    # Whichever sample is closest stands in for the landmark itself.
+    return np.where(np.isfinite(tops[0]), tops[0], tops[1]), tops[1]

@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from csim.blocks import Array
+from csim.inputs.frames import is_frame
+from csim.inputs.items import read_items
 from csim.limits import LONGEST_SEQUENCE, check_limit
-from csim.tables import is_frame, read_items
 
 Tokens: TypeAlias = str | tuple[Hashable, ...]
 

@@ -7,16 +7,16 @@ from typing import Any, TypeVar
 import numpy as np
 
 from csim.blocks import Array
+from csim.features.transfer import Exponential, fit_transfer
 from csim.linear.blas import blas_threads
-from csim.pilot import Outcome, Pilot
 from csim.runtime import Work
-from csim.scale_learning import learn_factors
 from csim.similarities.encoding import SCALINGS
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.numeric import Cosine, Euclidean, Manhattan
 from csim.similarities.scales import ScaledMeasure
 from csim.similarities.table_distance import METRICS, TableDistance
-from csim.transfer import Exponential, fit_transfer
+from csim.tuning.pilot import Outcome, Pilot
+from csim.tuning.scale_learning import learn_factors
 
 _LANDMARKS = 256
 # A held-out loss at which hardly a sample is near the wrong side.

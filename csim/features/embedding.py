@@ -8,8 +8,8 @@ import numpy as np
 
 from csim import _core
 from csim.blocks import Array, Blocks
+from csim.features.transfer import FittedTransfer
 from csim.runtime import Work
-from csim.transfer import FittedTransfer
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import Array
-from csim.tables import dense_rows, is_frame
+from csim.inputs.frames import is_frame
+from csim.inputs.matrices import dense_rows
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,14 @@ import numpy as np
 from scipy.sparse import issparse
 
 from csim.blocks import Array, Blocks
-from csim.landmarks import (
-    USUAL_LANDMARKS,
-    automatic_count,
-    draw_at_random,
-    draw_diverse,
-    draw_pairs,
-)
+from csim.features.landmark_counts import USUAL_LANDMARKS, automatic_count
+from csim.features.landmarks import draw_at_random, draw_diverse, draw_pairs
+from csim.inputs.frames import check_same_columns
 from csim.limits import MOST_LANDMARKS, check_limit
 from csim.parameters import check_choice, check_count, is_word, refuse
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
 from csim.similarities.precomputed import Precomputed
-from csim.tables import check_same_columns
 
 # Nanoseconds a pair, above which a value is better kept than computed again.
 COSTLY_PAIR = 50.0

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import Array, Blocks
+from csim.features.transfer import FittedTransfer
 from csim.linear.blas import blas_threads
-from csim.pilot import Outcome, Pilot
 from csim.runtime import Work
-from csim.transfer import FittedTransfer
+from csim.tuning.pilot import Outcome, Pilot
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,3 @@ def screen(
             results.append(Screened(transfer, fitted, pilot.run(features, positions)))
             report(len(results))
     return sorted(results, key=lambda each: each.outcome.merit, reverse=True)
-
-
-def find_runners_up(values: Blocks, sign: float, work: Work) -> tuple[Array, Array]:
-    """For some landmarks: the greatest similarity to another sample, and the greatest of all."""
-    columns = np.arange(0, values.n_cols, -(-values.n_cols // 256))
-    tops = np.full((2, len(columns)), -np.inf)
-    step = max(1, 2**22 // values.n_cols)
-    for first in range(0, values.n_rows, step):
-        rows = np.arange(first, min(values.n_rows, first + step))
-        some = sign * values.take_rows(rows).store(work.quietly()).take(columns, axis=1)
-        tops = np.partition(np.vstack([tops, some]), -2, axis=0)[-2:]
-    # Whichever sample is closest stands in for the landmark itself.
-    return np.where(np.isfinite(tops[0]), tops[0], tops[1]), tops[1]

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import minimize
 
 from csim.blocks import Array, Blocks
-from csim.pilot import Pilot, Ridge
+from csim.features.transfer import FittedTransfer
 from csim.runtime import Work
 from csim.similarities.coordinates import Coordinates
-from csim.transfer import FittedTransfer
+from csim.tuning.pilot import Pilot, Ridge
 
 # A tenth of the rows, within these bounds.
 _FEWEST_LANDMARKS, _MOST_LANDMARKS = 160, 400

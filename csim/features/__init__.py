@@ -1,0 +1,1 @@
+"""From samples to features: the landmarks, the transfers, and Ψ and Φ."""

@@ -1,0 +1,1 @@
+"""Reads y for each task, and leads back from scores to predictions."""

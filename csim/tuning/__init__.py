@@ -1,0 +1,1 @@
+"""The automatic choices, and the validation behind them."""
