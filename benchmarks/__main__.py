@@ -6,25 +6,30 @@ from pathlib import Path
 import csim
 from benchmarks import (
     accuracy,
+    chart,
     defaults,
     learning,
     limits,
     measures,
     objects,
     pair_methods,
+    pipelines,
     published,
     streaming,
     tangent,
     transport,
 )
 from benchmarks.data import Datasets, MissingData
+from benchmarks.race import HEADLINES
 
+_CHART = Path("build/speed.png")
 SUITES = {
     function.__name__: function
     for module in (
         limits,
         measures,
         learning,
+        pipelines,
         tangent,
         transport,
         objects,
@@ -51,7 +56,7 @@ def main() -> int:
     parser.add_argument(
         "--data",
         type=Path,
-        default=Path("../shared/data"),
+        default=Path("data"),
         help="the folder of real data; see docs/benchmarks.md",
     )
     options = parser.parse_args()
@@ -67,6 +72,9 @@ def main() -> int:
                 missed += not met
         except MissingData as error:
             print(f"\nSkipped {name}: {error}")
+    if HEADLINES:
+        chart.draw(HEADLINES, _CHART)
+        print(f"\nThe headline ratios are drawn in {_CHART}.")
     print(f"\n{missed} of the works measured missed a target.")
     return 1 if missed else 0
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.preprocessing import StandardScaler
@@ -17,6 +17,9 @@ class Split(NamedTuple):
     y_train: np.ndarray
     X_test: np.ndarray
     y_test: np.ndarray
+
+    def fit_and_predict(self, model: Any) -> np.ndarray:
+        return model.fit(self.X_train, self.y_train).predict(self.X_test)
 
 
 @dataclass(frozen=True)

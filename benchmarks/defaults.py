@@ -1,8 +1,7 @@
 """The models with nothing set, on raw features, beside strong peers."""
 
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -19,16 +18,11 @@ from sklearn.svm import SVC, SVR
 import csim
 from benchmarks.data import Datasets, Split
 from benchmarks.published import ABSOLUTE_ERRORS, SQUARED_ERRORS, error, raw
-from benchmarks.race import judge
+from benchmarks.race import judge, timed
 
 SEEDS = range(3)
 # The mean accuracy that a NumPy trial with all samples as landmarks reached on the four matrices.
 _MATRIX_TARGET = 0.9368
-
-
-def timed(work: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.perf_counter()
-    return work(), time.perf_counter() - start
 
 
 def verdict(claim: str, met: Any) -> bool:

@@ -17,12 +17,11 @@ from typing import Any
 
 import joblib
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 import csim
 from benchmarks.data import Datasets
 from benchmarks.measures import rows
-from benchmarks.race import best_times, judge
+from benchmarks.race import best_times, judge, on_one_thread
 
 CORES = joblib.cpu_count()
 _SHARE, _SCALING = 0.75, 0.925
@@ -81,7 +80,7 @@ def report(machine: Machine, kernel: Kernel) -> bool:
             *probes,
             partial(machine.compute, 1),
             ours,
-            threadpool_limits.wrap(1, user_api="openmp")(ours),
+            on_one_thread(ours),
         ]
     )
     steps, reads, writes = (probe() / peak for probe, peak in zip(probes, peaks, strict=True))

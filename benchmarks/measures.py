@@ -9,7 +9,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics.pairwise import rbf_kernel
 
 import csim
-from benchmarks import baseline
+from benchmarks.baseline import in_chunks
+from benchmarks.baseline.measures import Gaussian, Manhattan
 from benchmarks.data import Datasets
 from benchmarks.race import Rival, race, same_values
 
@@ -24,7 +25,7 @@ def rows(n_samples: int, n_features: int, dtype: type = np.float32) -> tuple[np.
 
 def threaded_cdist(X: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     out = np.empty((len(X), len(landmarks)))
-    baseline.in_chunks(
+    in_chunks(
         len(X), 1024, CORES, lambda part: cdist(X[part], landmarks, "cityblock", out=out[part])
     )
     return out
@@ -37,9 +38,14 @@ def manhattan(_data: Datasets) -> Iterator[bool]:
             f"Manhattan, 60000 x 512, 64 dimensions, {X.dtype}",
             partial(csim.pairwise, X, landmarks, "manhattan"),
             [
-                Rival("SciPy cdist", partial(cdist, X, landmarks, "cityblock"), target),
+                Rival(
+                    "SciPy cdist",
+                    partial(cdist, X, landmarks, "cityblock"),
+                    target,
+                    headline="Manhattan distances (SciPy)",
+                ),
                 Rival("SciPy cdist, thread pool", partial(threaded_cdist, X, landmarks)),
-                Rival("NumPy, thread pool", partial(baseline.manhattan, X, landmarks, CORES)),
+                Rival("NumPy, thread pool", partial(Manhattan(landmarks).matrix, X, CORES)),
             ],
             same_values(1e-5),
         )
@@ -49,7 +55,7 @@ def gaussian(_data: Datasets) -> Iterator[bool]:
     for n_samples, n_features, peer, numpy in ((60_000, 64, 3.3, None), (12_000, 784, None, 0.95)):
         X, landmarks = rows(n_samples, n_features)
         gamma = 1 / n_features
-        kernel = baseline.Gaussian(landmarks, gamma)
+        kernel = Gaussian(landmarks, gamma)
         yield race(
             f"Gaussian, {n_samples} x 512, {n_features} dimensions, float32",
             partial(csim.pairwise, X, landmarks, csim.Gaussian(gamma)),
@@ -68,7 +74,7 @@ def pairs(_data: Datasets) -> Iterator[bool]:
     embedding = csim.PairEmbedding(
         csim.Gaussian(gamma), pairs=(landmarks[:256], landmarks[256:]), transfer=csim.Ramp(slope)
     ).fit(X)
-    kernel = baseline.Gaussian(landmarks, gamma)
+    kernel = Gaussian(landmarks, gamma)
     scaled = slope / float(kernel.matrix(X).max())
 
     def with_rbf_kernel() -> np.ndarray:

@@ -54,7 +54,12 @@ def smith_waterman(datasets: Datasets) -> Iterator[bool]:
         f"Smith-Waterman, BLOSUM62, 500 x 512 SCOP40 domains, {cells / 1e9:.1f} billion cells",
         lambda: csim.pairwise(X, Y, csim.Alignment()),
         [
-            *(Rival(f"pyopal, {way}", partial(by_opal, way), 3) for way in ("buckets", "simple")),
+            *(
+                Rival(
+                    f"pyopal, {way}", partial(by_opal, way), 3, headline="Smith–Waterman (pyopal)"
+                )
+                for way in ("buckets", "simple")
+            ),
             *(
                 Rival(
                     f"parasail, {method} {width}",
@@ -91,7 +96,14 @@ def dtw(datasets: Datasets) -> Iterator[bool]:
         yield race(
             f"DTW, UCR Trace, 100 x 100 series of 275 steps, {dtype.__name__}",
             partial(csim.pairwise, X, Y, "dtw"),
-            [Rival("dtaidistance, parallel C", theirs, target)],
+            [
+                Rival(
+                    "dtaidistance, parallel C",
+                    theirs,
+                    target,
+                    headline="Dynamic time warping (dtaidistance)",
+                )
+            ],
             same_values(tolerance),
             one_thread=True,
         )

@@ -6,13 +6,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 # Idle OpenMP and BLAS threads spin for a while, which would slow the next contender.
 _REST_SECONDS = 0.15
 _ROUNDS = 7
 # A contender's rounds end early once they have taken this long.
 _PATIENCE_SECONDS = 8.0
+# How many times faster csim was, by label.
+HEADLINES: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Rival:
     share: float = 1.0
     # In place of the race's own.
     check: Callable[[Any, Any], str] | None = None
+    # Its label in the chart, where the fastest of the rivals with one label counts.
+    headline: str | None = None
 
 
 def race(
@@ -38,13 +42,18 @@ def race(
 
     With `one_thread`, csim is also timed with OpenMP held to one thread.
     """
-    result = ours()
-    notes = [(rival.check or check)(result, rival.run()) for rival in rivals]
+    result, first = timed(ours)
+    notes, times = [], [[first]]
+    for rival in rivals:
+        theirs, first = timed(rival.run)
+        notes.append((rival.check or check)(result, theirs))
+        times.append([first])
+        del theirs
     del result
     runs = [ours, *(rival.run for rival in rivals)]
     if one_thread:
-        runs.append(threadpool_limits.wrap(1, user_api="openmp")(ours))
-    seconds = best_times(runs)
+        runs.append(on_one_thread(ours))
+    seconds = best_times(runs, times + [[]] * one_thread)
 
     print(f"\n{title}\n  {'csim':32}{1e3 * seconds[0]:10.1f} ms")
     if one_thread:
@@ -56,21 +65,32 @@ def race(
         verdict = "" if rival.target is None else judge(ratio >= rival.target, f"{rival.target}x")
         if one_thread:
             note = f"{theirs / seconds[-1]:.1f}x on one thread; {note}"
+        if rival.headline:
+            HEADLINES[rival.headline] = min(ratio, HEADLINES.get(rival.headline, ratio))
         met &= rival.target is None or ratio >= rival.target
         print(f"  {rival.name:32}{1e3 * theirs:10.1f} ms {ratio:7.2f}x  {verdict:20}{note}")
     return met
 
 
-def best_times(runs: Sequence[Callable[[], Any]]) -> list[float]:
+def timed(work: Callable[[], Any]) -> tuple[Any, float]:
+    time.sleep(_REST_SECONDS)
+    start = time.perf_counter()
+    return work(), time.perf_counter() - start
+
+
+def on_one_thread(work: Callable[[], Any]) -> Callable[[], Any]:
+    return ThreadpoolController().wrap(limits=1, user_api="openmp")(work)
+
+
+def best_times(
+    runs: Sequence[Callable[[], Any]], so_far: list[list[float]] | None = None
+) -> list[float]:
     """The least seconds that each takes, over rounds in which they take turns."""
-    seconds: list[list[float]] = [[] for _ in runs]
+    seconds = so_far or [[] for _ in runs]
     for _ in range(_ROUNDS):
         for run, times in zip(runs, seconds, strict=True):
             if sum(times) < _PATIENCE_SECONDS:
-                time.sleep(_REST_SECONDS)
-                start = time.perf_counter()
-                run()
-                times.append(time.perf_counter() - start)
+                times.append(timed(run)[1])
     return [min(times) for times in seconds]
 
 

@@ -48,6 +48,7 @@ def rivals(
     opencv: Callable,
     ground: str,
     targets: dict[str, float],
+    headline: str | None = None,
 ) -> list[Rival]:
     """Samples are (sites, weights). costs(sites, sites) and opencv(sites) give what peers need."""
 
@@ -62,7 +63,13 @@ def rivals(
 
     some = X[: len(X) // 10]
     return [
-        Rival("POT emd2", partial(each_pair, exact(by_pot), some, Y), targets.get("POT"), 0.1),
+        Rival(
+            "POT emd2",
+            partial(each_pair, exact(by_pot), some, Y),
+            targets.get("POT"),
+            0.1,
+            headline=headline,
+        ),
         Rival(
             "OpenCV EMD",
             partial(each_pair, by_opencv, signatures(some), signatures(Y)),
@@ -97,6 +104,9 @@ def on_a_grid(name: str, images: np.ndarray, ground: str, targets: dict[str, flo
             places.__getitem__,
             ground,
             targets,
+            f"Earth mover's distance, {shape[0]} × {shape[1]} digits (POT)"
+            if ground == "euclidean"
+            else None,
         ),
         EXACT,
         one_thread=True,
@@ -105,13 +115,13 @@ def on_a_grid(name: str, images: np.ndarray, ground: str, targets: dict[str, flo
 
 def emd_digits(_data: Datasets) -> Iterator[bool]:
     yield on_a_grid(
-        "8x8 digits", load_digits().images[:1050], "euclidean", {"POT": 40, "OpenCV": 10}
+        "8x8 digits", load_digits().images[:1050], "euclidean", {"POT": 60, "OpenCV": 10}
     )
 
 
 def emd_usps(datasets: Datasets) -> Iterator[bool]:
     ink = datasets.split("usps").X_train[:150].reshape(-1, 16, 16).astype(np.float64) + 1
-    yield on_a_grid("16x16 USPS digits", ink, "euclidean", {"POT": 15})
+    yield on_a_grid("16x16 USPS digits", ink, "euclidean", {"POT": 25})
     yield on_a_grid("16x16 USPS digits", ink, "cityblock", {"POT": 40})
 
 

@@ -1,6 +1,8 @@
 """The first and second moments of a source's features."""
 
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial, reduce
+from operator import iadd
 
 import numpy as np
 
@@ -11,8 +13,9 @@ from csim.linear.source import BlockSource
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import blocks_of
 
-# In multiplications. On less, a second BLAS thread gains less than its spinning then costs.
-_SERIAL_WORK = 2e9
+# Narrower products go to threads of Python's, which unlike those of BLAS don't spin afterwards.
+_NARROW_COLUMNS = 1024
+_PIECE_ROWS = 1024
 
 
 def feature_moments(
@@ -57,18 +60,23 @@ def _sum_moments(shift: Array, stride: int, features: Array, targets: Targets, w
 def _sum_products(
     centre: Array, outputs: Array, unit: float, features: Array, targets: Targets, work: Work
 ) -> Array:
-    size = len(centre)
-    sums = np.zeros((size + len(outputs) + 1,) * 2)
-    step = max(size, 4 * CHUNK_CELLS // len(sums))
-    with blas_threads(work.threads() if len(features) * size**2 > _SERIAL_WORK else 1):
-        for first in range(0, len(features), step):
-            part = targets.take_rows(slice(first, first + step))
-            joined = np.empty((len(part.values), len(sums)))
-            np.subtract(features[first : first + step], centre, joined[:, :size], dtype=np.float64)
-            joined[:, size:-1], joined[:, -1] = part.columns(outputs), 1
-            if unit != 1:
-                joined[:, :size] /= unit
-            if part.weights is not None:
-                joined *= np.sqrt(part.weights)[:, None]
-            sums += joined.T @ joined
-    return sums
+    size, width = len(centre), len(centre) + len(outputs) + 1
+    step = _PIECE_ROWS if size <= _NARROW_COLUMNS else max(size, 4 * CHUNK_CELLS // width)
+
+    def products(first: int) -> Array:
+        part = targets.take_rows(slice(first, first + step))
+        joined = np.empty((len(part.values), width))
+        np.subtract(features[first : first + step], centre, joined[:, :size], dtype=np.float64)
+        joined[:, size:-1], joined[:, -1] = part.columns(outputs), 1
+        if unit != 1:
+            joined[:, :size] /= unit
+        if part.weights is not None:
+            joined *= np.sqrt(part.weights)[:, None]
+        return joined.T @ joined
+
+    firsts, threads = range(0, len(features), step), work.threads(0.002 * features.size * size)
+    if size > _NARROW_COLUMNS or min(threads, len(firsts)) == 1:
+        with blas_threads(threads if size > _NARROW_COLUMNS else 1):
+            return reduce(iadd, map(products, firsts))
+    with blas_threads(1), ThreadPoolExecutor(threads) as pool:
+        return reduce(iadd, pool.map(products, firsts))

@@ -162,11 +162,11 @@ class Pegasos:
         coef: Array,
         intercept: Array,
     ) -> Array:
-        sums = np.zeros(len(coef))
+        sums, offsets = np.zeros(len(coef)), np.zeros((len(coef), 1))
         for rows, features in source.walk():
             block = targets.take_rows(rows)
             scores = blocks_of(features).project(coef, self.centre, intercept)
-            sums += block.sum_losses(scores, objective.native_loss, source.work)
+            sums += block.differentiate(scores, offsets, objective, 1.0, source.work).sums[:, 1]
         return sums / targets.total_weight
 
 

@@ -155,15 +155,6 @@ class Targets:
         shares: Array = sums[self.outputs] / sums.sum()
         return shares
 
-    def sum_losses(self, scores: Blocks, loss: _core.Loss, work: Work) -> Array:
-        """For each problem, given a column of scores for each."""
-
-        def consumer(producer: _core.Producer, chunk: slice, run: _core.Run) -> Array:
-            return _core.sum_losses(producer, self.take_rows(chunk).native(), loss, run)
-
-        sums: Array = np.sum(scores.consume(consumer, work.quietly(), "losses"), axis=0)
-        return sums
-
     def native(self) -> "_core._Targets":
         return self.values, self.classes, self.weights, self.outputs
 

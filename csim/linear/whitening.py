@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg.lapack import dpotrf, dtrtri
+from scipy.linalg.lapack import dpotrf, dpstrf, dtrtri
 
 from csim.blocks import Array, Blocks
 from csim.linear.blas import blas_threads
@@ -15,10 +15,12 @@ from csim.runtime import Work
 
 _FEWEST_ROWS = 2048
 _ROWS_PER_COLUMN = 8
-# With more, the directions that eigenvectors can drop repay their cost.
+# With more, finding the columns that can be dropped repays its cost.
 _MANY_ROWS_PER_COLUMN = 30
 # Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
 _SERIAL_COLUMNS = 1024
+# Picking out the columns in use pays below this share of them.
+_FEW_ENOUGH = 0.9
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,10 @@ class Whitening:
     directions: Array
 
     def apply(self, features: Blocks, _work: Work) -> Blocks:
-        return features.project(self.directions, self.centre)
+        used = np.flatnonzero(self.directions.any(axis=0))
+        if not 0 < len(used) < _FEW_ENOUGH * len(self.centre):
+            return features.project(self.directions, self.centre)
+        return features.take_cols(used).project(self.directions[:, used], self.centre[used])
 
     def fold_into(self, planes: Hyperplanes) -> Hyperplanes:
         """The hyperplanes on the original features that give the same scores."""
@@ -85,18 +90,25 @@ def fit_whitening(
 def fit_quick_whitening(
     source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
 ) -> Whitening:
-    """The same up to a rotation, with the floor added to every variance, by Cholesky's factor.
+    """Much the same up to a rotation, by Cholesky's factor, with the floor added to each variance.
 
-    That takes a tenth of the eigenvectors' time, but drops no direction.
+    That takes a tenth of the eigenvectors' time, and being triangular, half the time to apply.
     """
-    if source.n_rows > _MANY_ROWS_PER_COLUMN * source.n_cols:
-        return fit_whitening(source, targets, centred, random)
     centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
-    covariance.flat[:: len(covariance) + 1] += _floors(total, total, source)[0]
+    floor, least = _floors(total, total, source)
+    columns = np.arange(source.n_cols)
     with _threads_for(source):
+        if source.n_rows > _MANY_ROWS_PER_COLUMN * source.n_cols:
+            # Pivoting finds the columns that the others don't explain.
+            _, pivots, rank, _ = dpstrf(covariance, tol=least)
+            columns = np.sort(pivots[: max(rank, 1)] - 1)
+            covariance = covariance[np.ix_(columns, columns)]
+        covariance.flat[:: len(covariance) + 1] += floor
         factor = dpotrf(covariance.T, overwrite_a=True)[0]
-        return Whitening(centre, dtrtri(factor, overwrite_c=True)[0].T / size)
+        directions = np.zeros((len(columns), source.n_cols))
+        directions[:, columns] = dtrtri(factor, overwrite_c=True)[0].T / size
+    return Whitening(centre, directions)
 
 
 def estimate_spectrum(

@@ -1,6 +1,5 @@
 #include "bindings/sparse.hpp"
 #include "bindings/targets.hpp"
-#include "consumers/loss_sums.hpp"
 #include "levels/dispatch.hpp"
 #include "solvers/boost.hpp"
 #include "solvers/shuffle.hpp"
@@ -8,15 +7,6 @@
 
 namespace csim::bindings {
 namespace {
-
-py::array sum_losses_of(const Handle& scores, const TargetArrays& arrays, const LossSpec& loss,
-                        Run& run) {
-  return to_array(with_precision(scores, [&](const auto& typed) {
-    const Targets targets = targets_of(arrays, typed->layout().rows);
-    require(targets.problems == typed->layout().cols, "each problem needs a column of scores");
-    return without_gil([&] { return sum_losses(*typed, targets, loss, run); });
-  }));
-}
 
 py::array shuffles(Index rows, Index epochs, std::uint64_t seed) {
   require(rows >= 0 && epochs >= 0, "a count is negative");
@@ -93,7 +83,6 @@ void bind_solvers(py::module_& module) {
   py::class_<LossSpec>(module, "Loss").def(py::init<std::string, double>());
   py::class_<PegasosSettings>(module, "PegasosSettings")
       .def(py::init<LossSpec, double, bool, double>());
-  module.def("sum_losses", sum_losses_of);
   module.def("boost_stumps", boost_stumps);
   module.def("shuffles", shuffles);
   module.def("pegasos_steps", pegasos_steps);

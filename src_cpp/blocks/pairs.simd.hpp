@@ -60,25 +60,23 @@ class PairDifferences final : public Producer<T> {
       const Index second = stage_.second_.run_start(out.cols);
       // A user's own pairs lie in two runs, which need no gathering.
       const Index in_runs = first >= 0 && second >= 0 ? out.cols - out.cols % kLanes<T> : 0;
-      bool finite = true;
+      FiniteProbe<Vec<T>> probe;
       for (Index i = 0; i < out.rows; ++i) {
         const T* row = block[i];
         T* to = out[i];
-        Vec<T> sum{};
         Index j = 0;
         for (; j < in_runs; j += kLanes<T>) {
           const Vec<T> difference = load(row + first + j) - load(row + second + j);
-          sum += difference;
+          probe.add(difference);
           store(to + j, difference);
         }
         for (; j < out.cols; j += kLanes<T>) {
           const Vec<T> difference = stage_.first_.read(row, j) - stage_.second_.read(row, j);
-          sum += difference;
+          probe.add(difference);
           store_first(to + j, difference, out.cols - j);
         }
-        finite &= FiniteProbe<Vec<T>>{sum * Vec<T>{}}.all_finite();
       }
-      if (!finite) require_finite(out, rows.begin, 0, "difference");
+      if (!probe.all_finite()) require_finite(out, rows.begin, 0, "difference");
     }
 
    private:

@@ -81,6 +81,22 @@ class Producer : public AnyProducer {
 template <class T>
 using ProducerPtr = std::shared_ptr<const Producer<T>>;
 
+// Samples against prepared landmarks, filled by a Worker(landmarks, samples, run).
+template <class T, class Landmarks, class Worker, class Samples = View<const T>>
+class Comparison final : public Producer<T> {
+ public:
+  Comparison(const Landmarks& landmarks, const Samples& samples, Layout layout)
+      : Producer<T>(layout), landmarks_(landmarks), samples_(samples) {}
+
+  std::unique_ptr<Filler<T>> filler(Run& run) const override {
+    return std::make_unique<Worker>(landmarks_, samples_, run);
+  }
+
+ private:
+  const Landmarks& landmarks_;
+  Samples samples_;
+};
+
 // The layout of a stage that turns each whole row of `input` into `cols` values.
 template <class T>
 Layout row_stage_layout(const Layout& input, Index cols, double own_cost) {

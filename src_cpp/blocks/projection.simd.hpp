@@ -18,7 +18,10 @@ class Projected final : public Producer<T> {
         input_(std::move(input)),
         wide_(weights.rows * 4 >= kPanelWidth<T> * 3),
         bias_(round_up(weights.rows, kPanelWidth<T>)) {
-    if (centre != nullptr) centre_.assign(centre, centre + weights.cols);
+    if (centre != nullptr) {
+      centre_.assign(centre, centre + weights.cols);
+      centre_.resize(round_up(weights.cols, kLanes<T>));
+    }
     if (bias != nullptr) std::copy_n(bias, weights.rows, bias_.begin());
     if (wide_) {
       panels_ = Panels<T>(weights.rows, weights.cols);
@@ -53,7 +56,10 @@ class Projected final : public Producer<T> {
       if (!stage_.centre_.empty()) {
         const T* centre = stage_.centre_.data();
         for (Index i = 0; i < block.rows; ++i) {
-          for (Index k = 0; k < block.cols; ++k) block[i][k] -= centre[k];
+          T* row = block[i];
+          CSIM_PRAGMA(GCC unroll 4)
+          for (Index k = 0; k < block.cols; k += kLanes<T>)
+            store(row + k, load(row + k) - load(centre + k));
         }
       }
       const bool finite = stage_.wide_ ? stage_.by_panels(block.as_const(), out)

@@ -34,19 +34,23 @@ bool apply_curve(const Transfer& transfer, View<T> block) {
   const V offset = splat<V>(transfer.offset);
   const V ceiling = splat<V>(transfer.ceiling);
   const V gain = splat<V>(transfer.gain);
-  bool finite = true;
+  FiniteProbe<V> probe;
+  const Index whole = block.cols - block.cols % kLanes<T>;
   for (Index i = 0; i < block.rows; ++i) {
-    FiniteProbe<V> probe;
     T* row = block[i];
-    for (Index j = 0; j < block.cols; j += kLanes<T>) {
-      const V t = min(ceiling, slope * load_first(row + j, block.cols - j) + offset);
-      const V value = gain * curve_at<kCurve>(t);
+    CSIM_PRAGMA(GCC unroll 2)
+    for (Index j = 0; j < whole; j += kLanes<T>) {
+      const V value = gain * curve_at<kCurve>(min(ceiling, slope * load(row + j) + offset));
       probe.add(value);
-      store_first(row + j, value, block.cols - j);
+      store(row + j, value);
     }
-    finite &= probe.all_finite();
+    if (whole == block.cols) continue;
+    const V last = load_first(row + whole, block.cols - whole);
+    const V value = gain * curve_at<kCurve>(min(ceiling, slope * last + offset));
+    probe.add(value);
+    store_first(row + whole, value, block.cols - whole);
   }
-  return finite;
+  return probe.all_finite();
 }
 
 template <class T>

@@ -14,10 +14,13 @@ std::vector<const Level*> runnable_levels() {
   __builtin_cpu_init();
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return levels;
   levels.push_back(&avx2::kLevel);
-  if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
-      __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")) {
-    levels.push_back(&avx512::kLevel);
+#ifndef CSIM_EMULATE_AVX512
+  if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512dq") ||
+      !__builtin_cpu_supports("avx512bw") || !__builtin_cpu_supports("avx512vl")) {
+    return levels;
   }
+#endif
+  levels.push_back(&avx512::kLevel);
 #endif
   return levels;
 }

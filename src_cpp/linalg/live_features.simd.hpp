@@ -27,7 +27,7 @@ class LiveFeatures {
       Index count = 0;
       for (Index k = 0; k < rows.cols; count += flags[k++])
         numbers_[group][count] = static_cast<std::int32_t>(k);
-      if (5 * count < 4 * rows.cols) lists_[group] = {numbers_[group], count};
+      if (8 * count < 7 * rows.cols) lists_[group] = {numbers_[group], count};
     }
   }
 
@@ -39,7 +39,7 @@ class LiveFeatures {
   static bool has_few_zeros(const T* row, Index count) {
     std::int32_t zeros = 0;
     for (Index k = 0; k < count; ++k) zeros += row[k] == 0;
-    return 3 * Index{zeros} < count;
+    return 6 * Index{zeros} < count;
   }
 
   Matrix<std::int32_t> numbers_;

@@ -35,20 +35,4 @@ class DenseLandmarks {
   virtual ProducerPtr<T> against(View<const T> samples) const = 0;
 };
 
-// Samples against prepared landmarks, filled by a Worker(landmarks, samples, run).
-template <class T, class Landmarks, class Worker, class Samples = View<const T>>
-class Comparison final : public Producer<T> {
- public:
-  Comparison(const Landmarks& landmarks, const Samples& samples, Layout layout)
-      : Producer<T>(layout), landmarks_(landmarks), samples_(samples) {}
-
-  std::unique_ptr<Filler<T>> filler(Run& run) const override {
-    return std::make_unique<Worker>(landmarks_, samples_, run);
-  }
-
- private:
-  const Landmarks& landmarks_;
-  Samples samples_;
-};
-
 }  // namespace csim

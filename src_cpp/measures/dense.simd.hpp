@@ -123,7 +123,7 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       using Group = typename Expanded::Group;
       const Group centred = Expanded::kApplies && expansion_ ? Group(centred_, group) : Group();
       Strip<T> totals[kPanelRows] = {};
-      FiniteProbe<V> probe;
+      V checksum{};
       for (Index col = 0; col < out.cols; col += kPanelWidth<T>, ++panel) {
         if constexpr (kIsProduct) {
           accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals, {}, live);
@@ -145,12 +145,11 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
           V sum = values[0];
           CSIM_UNROLL
           for (int v = 1; v < kPanelVectors; ++v) sum += values[v];
-          probe.sum += sum;
+          checksum += sum;
           store_strip(out[i] + col, values, out.cols - col);
         }
       }
-      probe.sum *= V{};
-      return probe.all_finite();
+      return all_at_least(checksum * V{}, V{});
     }
 
     CSIM_NOINLINE void repair(View<T> tile, Index first_row, Index first_col) const {

@@ -82,7 +82,7 @@ CSIM_INLINE void store_first(T* to, Vec<T> v, Index count) {
 }
 
 // With a NaN in either argument, min and max give `b`, and all_at_least gives false.
-#if defined(__x86_64__) && CSIM_VECTOR_BYTES == 64
+#if defined(__x86_64__) && CSIM_VECTOR_BYTES == 64 && !defined(CSIM_EMULATE_AVX512)
 // The masked forms, because g++ 12 warns about an uninitialised value inside the plain ones.
 CSIM_INLINE Floats min(Floats a, Floats b) { return _mm512_maskz_min_ps(0xFFFF, a, b); }
 CSIM_INLINE Doubles min(Doubles a, Doubles b) { return _mm512_maskz_min_pd(0xFF, a, b); }
@@ -109,7 +109,7 @@ CSIM_INLINE bool all_at_least(Floats a, Floats b) {
 CSIM_INLINE bool all_at_least(Doubles a, Doubles b) {
   return _mm256_movemask_pd(_mm256_cmp_pd(a, b, _CMP_NGE_UQ)) == 0;
 }
-#elif defined(__x86_64__)
+#elif defined(__x86_64__) && CSIM_VECTOR_BYTES == 16
 CSIM_INLINE Floats min(Floats a, Floats b) { return _mm_min_ps(a, b); }
 CSIM_INLINE Doubles min(Doubles a, Doubles b) { return _mm_min_pd(a, b); }
 CSIM_INLINE Floats max(Floats a, Floats b) { return _mm_max_ps(a, b); }
@@ -168,13 +168,16 @@ CSIM_INLINE V with_sign_of(V magnitude, V sign) {
   return from_bits<V>(bits_of(magnitude) | (bits_of(sign) & ~(~Bits<V>{} >> 1)));
 }
 
-// Notices NaN and infinity at one operation a vector: zero times either is NaN.
+// Notices NaN and infinity: zero times either is NaN. Its bits are gathered by OR, which unlike a
+// sum doesn't make each vector wait for the one before.
 template <class V>
-struct FiniteProbe {
-  V sum{};
+class FiniteProbe {
+ public:
+  CSIM_INLINE void add(V v) { bits_ |= bits_of(v * V{}); }
+  CSIM_INLINE bool all_finite() const { return all_at_least(from_bits<V>(bits_), V{}); }
 
-  CSIM_INLINE void add(V v) { sum += v * V{}; }
-  CSIM_INLINE bool all_finite() const { return all_at_least(sum, V{}); }
+ private:
+  Bits<V> bits_{};
 };
 
 // Sums of neighbouring lanes: those of `a`, then those of `b`.

@@ -54,7 +54,8 @@ class LaneLandmarks final : public SequenceLandmarks<T, typename Engine::Item> {
   }
 
   ProducerPtr<T> against(const Sequences<Item>& samples) const override {
-    return std::make_shared<Values>(*this, samples);
+    return std::make_shared<Comparison<T, LaneLandmarks, Worker, Sequences<Item>>>(*this, samples,
+                                                                                   layout(samples));
   }
 
  private:
@@ -64,20 +65,6 @@ class LaneLandmarks final : public SequenceLandmarks<T, typename Engine::Item> {
   // Landmarks are sorted by length within runs of this many, so a block need span only one run.
   static constexpr Index kWindow = 1024;
   static constexpr Index kKeptBytes = Index{256} << 20;
-
-  class Values final : public Producer<T> {
-   public:
-    Values(const LaneLandmarks& owner, const Sequences<Item>& samples)
-        : Producer<T>(owner.layout(samples)), owner_(owner), samples_(samples) {}
-
-    std::unique_ptr<Filler<T>> filler(Run& run) const override {
-      return std::make_unique<Worker>(owner_, samples_, run);
-    }
-
-   private:
-    const LaneLandmarks& owner_;
-    Sequences<Item> samples_;
-  };
 
   class Worker final : public Filler<T> {
    public:

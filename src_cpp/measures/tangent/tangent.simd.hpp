@@ -5,6 +5,7 @@
 // residual image instead; and where even that can't be trusted, from the definition.
 #pragma once
 
+#include "linalg/live_features.simd.hpp"
 #include "measures/dense_formulas.simd.hpp"
 #include "measures/tangent/closest.simd.hpp"
 #include "measures/tangent/plane.simd.hpp"
@@ -102,21 +103,17 @@ class TangentLandmarks final : public DenseLandmarks<T> {
           each_(landmarks.sample_vectors()),
           plane_(landmarks.spec_, kRankTolerance),
           careful_(landmarks.spec_, kRankTolerance),
+          one_sample_(each_, samples.cols),
           vectors_(kBatchVectors, samples.cols),
           own_products_(kBatchVectors, kMostVectors),
           products_(kMostVectors, kBatchVectors * kPanelWidth<T>) {}
 
     void fill(Range rows, Range cols, View<T> out) override {
-      const Range pixels{0, samples_.cols};
       for (Index number = 0; number < ceil_div(rows.size(), kBatchVectors / each_); ++number) {
         const Range batch = rows.piece(number, kBatchVectors / each_);
-        for (Index i = 0; i < batch.size(); ++i) {
-          landmarks_.prepare(plane_, samples_[batch.begin + i],
-                             vectors_.view().part({i * each_, (i + 1) * each_}, pixels),
-                             own_products_[i]);
-        }
+        lay_out(batch);
         for (Index col = cols.begin; col < cols.end; col += kPanelWidth<T>) {
-          multiply(batch.size() * each_, col / kPanelWidth<T>);
+          multiply(col / kPanelWidth<T>);
           for (Index i = 0; i < batch.size(); ++i) {
             for (Index first = col; first < std::min(cols.end, col + kPanelWidth<T>);
                  first += kLanes<T>) {
@@ -131,13 +128,33 @@ class TangentLandmarks final : public DenseLandmarks<T> {
     }
 
    private:
-    void multiply(Index count, Index panel) {
+    // Where a vector of the batch's i-th sample lies. A sample's last ones make a group of their
+    // own, whose products skip the blank paper around that image.
+    CSIM_INLINE Index place(Index i, Index vector) const {
+      const Index grouped = each_ >= kPanelRows ? kPanelRows : 0;
+      const Index others = each_ - grouped;
+      return vector >= others ? i * grouped + vector - others
+                              : count_ * grouped + i * others + vector;
+    }
+
+    void lay_out(Range batch) {
+      count_ = batch.size();
+      for (Index i = 0; i < count_; ++i) {
+        landmarks_.prepare(plane_, samples_[batch.begin + i], one_sample_.view(), own_products_[i]);
+        for (Index v = 0; v < each_; ++v)
+          std::copy_n(one_sample_[v], samples_.cols, vectors_[place(i, v)]);
+      }
+      live_.find(vectors_.as_const().part({0, count_ * each_}, {0, samples_.cols}), kPanelRows,
+                 nullptr);
+    }
+
+    void multiply(Index panel) {
       for (Index v = 0; v < landmarks_.vectors_; ++v) {
         auto* totals = reinterpret_cast<Strip<T>*>(products_[v]);
-        for (Index first = 0; first < count; first += kPanelRows) {
-          const Range group{first, std::min(count, first + kPanelRows)};
+        for (Index number = 0; number < ceil_div(count_ * each_, kPanelRows); ++number) {
+          const Range group = Range{0, count_ * each_}.piece(number, kPanelRows);
           accumulate<T>(Product{}, vectors_.as_const().part(group, {0, samples_.cols}),
-                        landmarks_.panels_[v][panel], totals + first);
+                        landmarks_.panels_[v][panel], totals + group.begin, {}, live_[number]);
         }
       }
     }
@@ -145,7 +162,7 @@ class TangentLandmarks final : public DenseLandmarks<T> {
     // Of a vector of the batch's i-th sample with one of each landmark from `col` on.
     CSIM_INLINE V product(Index i, Index its_vector, Index col, Index their_vector) const {
       if (its_vector >= each_ || their_vector >= landmarks_.vectors_) return V{};
-      return load(products_[their_vector] + (i * each_ + its_vector) * kPanelWidth<T> +
+      return load(products_[their_vector] + place(i, its_vector) * kPanelWidth<T> +
                   col % kPanelWidth<T>);
     }
 
@@ -192,11 +209,13 @@ class TangentLandmarks final : public DenseLandmarks<T> {
       const T* theirs[kMostVectors];
       for (Index v = 0; v < landmarks_.vectors_; ++v)
         theirs[v] = landmarks_.panels_[v][col / kPanelWidth<T>] + col % kPanelWidth<T>;
+      const T* own[kMostVectors] = {vectors_[place(i, 0)]};
+      for (Index v = 1; v < each_; ++v) own[v] = vectors_[place(i, v)];
       V sum{};
       for (Index k = 0; k < samples_.cols; ++k) {
         const Index at = k * kPanelWidth<T>;
-        V residual = vectors_[i * each_][k] - load(theirs[0] + at);
-        for (Index v = 1; v < each_; ++v) residual -= points.a[v - 1] * vectors_[i * each_ + v][k];
+        V residual = own[0][k] - load(theirs[0] + at);
+        for (Index v = 1; v < each_; ++v) residual -= points.a[v - 1] * own[v][k];
         for (Index v = 1; v < landmarks_.vectors_; ++v)
           residual -= points.b[v - 1] * load(theirs[v] + at);
         sum += residual * residual;
@@ -211,7 +230,11 @@ class TangentLandmarks final : public DenseLandmarks<T> {
     Index each_;
     Plane plane_;
     CarefulTangentDistance careful_;
+    // The number of samples in the batch.
+    Index count_ = 0;
+    Matrix<T> one_sample_;
     Matrix<T> vectors_;
+    LiveFeatures<T> live_;
     Matrix<T> own_products_;
     // For each of the landmarks' vectors, a strip for each of the batch's.
     Matrix<T> products_;
