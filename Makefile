@@ -10,7 +10,7 @@ SOURCES := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
 BINDINGS := $(filter src_cpp/bindings/%,$(SOURCES))
 TIDY := build/bindings.cpp $(filter-out $(BINDINGS),$(SOURCES))
 
-.PHONY: demo test sanitize fuzz benchmark lint format clean
+.PHONY: demo test sanitize fuzz wheel installs platforms benchmark lint format clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/digits.py
@@ -26,6 +26,16 @@ sanitize: $(VENV)/.built $(VENV)/.test
 
 fuzz: $(VENV)/.built $(VENV)/.test
 	$(BIN)/python -m fuzz --seconds $(or $(SECONDS_EACH),60)
+
+wheel:
+	scripts/wheel.sh $(PYTHON)
+
+installs: wheel
+	PYTHON=$(PYTHON) scripts/installs.sh $(ONLY)
+
+platforms: $(VENV)/.built $(VENV)/.test
+	$(PIP) pybind11
+	scripts/platforms.sh $(BIN)/python $(ONLY)
 
 benchmark: $(VENV)/.built $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
@@ -46,7 +56,7 @@ format: $(VENV)/.lint
 	$(BIN)/clang-format -i $(CPP)
 
 clean:
-	rm -rf $(VENV) build csim/*.so *.egg-info
+	rm -rf $(VENV) build dist csim/*.so *.egg-info
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

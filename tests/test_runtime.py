@@ -13,7 +13,9 @@ from threadpoolctl import threadpool_limits
 import csim
 from csim import _core
 from csim.runtime import Work
-from tests.processes import ROOT, run_python
+from tests.processes import run_python
+
+pytestmark = pytest.mark.threads
 
 
 def test_show_config(capsys):
@@ -30,7 +32,7 @@ def test_the_level_can_be_set_but_only_to_one_that_exists():
 
 
 def test_the_unbuilt_source_says_what_to_do(tmp_path):
-    shutil.copytree(ROOT / "csim", tmp_path / "csim", ignore=shutil.ignore_patterns("*.so"))
+    shutil.copytree(csim.__path__[0], tmp_path / "csim", ignore=shutil.ignore_patterns("*.so"))
     # Without site-packages, where an editable install would lend its core.
     done = run_python("import csim", options=["-S"], cwd=tmp_path, check=False)
     assert "pip install -e ." in done.stderr

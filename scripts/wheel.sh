@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Builds the sdist, and from it a wheel, into dist/. The wheel is repaired, installed into a clean
+# environment, and made to run the examples.
+# Usage: scripts/wheel.sh [PYTHON]
+source "$(dirname "$0")/common.sh"
+python=${1:-python3}
+
+new_environment tools "$python" auditwheel build patchelf
+"$scratch/tools/bin/python" -m build --outdir "$scratch/built" . >"$scratch/log" 2>&1 ||
+  { cat "$scratch/log" && exit 1; }
+PATH=$scratch/tools/bin:$PATH auditwheel repair --wheel-dir "$scratch/repaired" "$scratch"/built/*.whl
+
+wheel=$(echo "$scratch"/repaired/*.whl)
+"$python" -m zipfile --list "$wheel" >"$scratch/members"
+for member in csim/py.typed csim/_core.pyi libgomp; do
+  grep --quiet "$member" "$scratch/members" || { echo "The wheel lacks $member." && exit 1; }
+done
+new_environment user "$python" "$wheel"
+run_examples user
+
+mkdir -p dist
+cp "$scratch"/built/*.tar.gz "$wheel" dist
+echo "Passed: dist/$(basename "$wheel")"
