@@ -53,6 +53,9 @@ def projected(
 class _Landmarks:
     def against(self, samples: _Array, /) -> Producer: ...
 
+class DenseLandmarks32(_Landmarks): ...
+class DenseLandmarks64(_Landmarks): ...
+
 def prepare_dense(
     formula: str,
     constants: dict[str, float],

@@ -76,7 +76,15 @@ def nearest(
 ) -> tuple[Array, Array]:
     """Find the k samples of Y that are closest to each sample of X, exactly.
 
-    The matrix of all values is never held. The arguments are those of `pairwise`.
+    The matrix of all values is never held.
+
+    Parameters
+    ----------
+    X, Y : samples that the measure takes
+    similarity : measure or name
+    k : int
+    dtype, n_jobs, verbose
+        As in `pairwise`.
 
     Returns
     -------

@@ -25,7 +25,18 @@ _MOST_LEGEND_ENTRIES = 20
 
 
 def margins(report: Goodness, *, ax: Any = None) -> Any:
-    """Draw ε against γ for each model in a report of `csim.goodness`. Lower curves are better."""
+    """Draw ε against γ for each model in a report of `csim.goodness`. Lower curves are better.
+
+    Parameters
+    ----------
+    report : the result of `csim.goodness`
+    ax : Matplotlib axes or None
+        None makes new ones.
+
+    Returns
+    -------
+    Matplotlib axes
+    """
     ax = _axes(ax)
     values = np.concatenate([each for both in report.margins.values() for each in both.values()])
     gammas = np.linspace(0, max(values.max(), 1e-3) * 1.02, 300)
@@ -59,7 +70,21 @@ def landmark_curve(
 ) -> Any:
     """Draw the held-out score against `n_landmarks`, with its deviation over the folds.
 
-    Further keywords, such as `cv` and `scoring`, go to scikit-learn's `validation_curve`.
+    Parameters
+    ----------
+    model : csim estimator
+    X : samples that the measure takes
+    y : array of shape (n_samples,)
+    counts : list of int
+        The numbers of landmarks to try.
+    ax : Matplotlib axes or None
+        None makes new ones.
+    **validation : keywords
+        For scikit-learn's `validation_curve`, such as `cv` and `scoring`.
+
+    Returns
+    -------
+    Matplotlib axes
     """
     ax, counts = _axes(ax), sorted({min(count, len(y)) for count in counts})
     options = {"param_name": "n_landmarks", "param_range": counts, "error_score": "raise"}
@@ -80,6 +105,16 @@ def transfer_search(model: Any, *, ax: Any = None) -> Any:
     """Draw how each transfer did in a fitted model's search, with the chosen one in colour.
 
     That is its loss in `screening_`, or else its best score in `cv_results_`.
+
+    Parameters
+    ----------
+    model : fitted csim estimator
+    ax : Matplotlib axes or None
+        None makes new ones.
+
+    Returns
+    -------
+    Matplotlib axes
     """
     check_is_fitted(model)
     if model.cv_results_ is None:
@@ -111,7 +146,17 @@ def transfer_search(model: Any, *, ax: Any = None) -> Any:
 def embedding(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
     """Draw samples on the first two principal axes of their features, coloured by y.
 
-    `model` is a fitted embedding, or a model that has `embedding_`.
+    Parameters
+    ----------
+    model : fitted embedding, or a model that has `embedding_`
+    X : samples that the measure takes
+    y : array of shape (n_samples,) or None
+    ax : Matplotlib axes or None
+        None makes new ones.
+
+    Returns
+    -------
+    Matplotlib axes
     """
     check_is_fitted(model)
     transformer = getattr(model, "embedding_", model)
@@ -142,9 +187,24 @@ def explanation(
     shape: tuple[int, int] | None = None,
     ax: Any = None,
 ) -> Any:
-    """Draw the k landmarks that moved the prediction for sample number `sample` of X most.
+    """Draw the landmarks that moved one prediction most, as images if the measure takes images.
 
-    They are drawn as images if the measure takes images, or if `shape` gives that of flat rows.
+    Parameters
+    ----------
+    model : fitted csim estimator
+    X : samples that the measure takes
+    sample : int
+        Its position in X.
+    k : int
+        How many landmarks to draw.
+    shape : (height, width) or None
+        Draws flat rows as images of this shape.
+    ax : Matplotlib axes or None
+        None makes new ones.
+
+    Returns
+    -------
+    Matplotlib axes
     """
     one = X.iloc[[sample]] if hasattr(X, "iloc") else X[sample : sample + 1 or None]
     explained = (

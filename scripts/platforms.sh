@@ -51,7 +51,7 @@ fetch_arm_python() {
   "$python" -m pip install --quiet --target "$1/usr/lib/python3/dist-packages" --only-binary :all: \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
     --python-version "${version#python}" \
-    biopython pandas pytest pytest-xdist rapidfuzz scikit-learn tqdm
+    biopython numba pandas pytest pytest-xdist rapidfuzz scikit-learn tqdm
 }
 
 check_neon() {
@@ -59,7 +59,8 @@ check_neon() {
   [ -d "$arm/usr/lib/python3/dist-packages/sklearn" ] || fetch_arm_python "$arm"
   local version=$(readlink "$arm/usr/bin/python3")
   CC=aarch64-linux-gnu-gcc CXX=aarch64-linux-gnu-g++ LDSHARED="aarch64-linux-gnu-g++ -shared" \
-    CPPFLAGS="-I$arm/usr/include/$version -idirafter $arm/usr/include" SETUPTOOLS_EXT_SUFFIX=.so \
+    CPPFLAGS="-I$arm/usr/include/$version -idirafter $arm/usr/include -Wno-psabi" \
+    SETUPTOOLS_EXT_SUFFIX=.so \
     build_in build/neon "$python"
   # Every test that runs at each SIMD level, from the files that have any.
   (cd build/neon && grep --recursive --files-with-matches --include='test_*.py' '\blevel\b' tests |

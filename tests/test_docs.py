@@ -5,6 +5,8 @@ import runpy
 
 import pytest
 
+import csim
+from csim.similarities.measure import Measure
 from tests.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,3 +27,25 @@ def test_example(script, capsys, monkeypatch):
     runpy.run_path(str(script))
     accuracies = re.findall(r"(?:accuracy|NDCG@5) (\d\.\d+)", capsys.readouterr().out)
     assert max(map(float, accuracies)) > 0.9
+
+
+def test_each_measure_has_a_worked_value():
+    page = (ROOT / "docs" / "measures.md").read_text("utf-8")
+    rows = re.findall(r"^\| `(.+)` \| `(.+)` \| `(.+)` \| .* = ([\d.]+) \|$", page, re.M)
+    measures = [eval(row[0], vars(csim)) for row in rows]
+    for measure, (_, sample, landmarks, value) in zip(measures, rows, strict=True):
+        found = csim.pairwise(eval(f"[{sample}]"), eval(f"[{landmarks}]"), measure)[0, 0]
+        assert round(found, 4) == float(value), measure
+    classes = {each for each in vars(csim).values() if isinstance(each, type)}
+    others = {each for each in classes if issubclass(each, Measure)} - {*map(type, measures)}
+    assert others == {csim.Precomputed, csim.Function, csim.Compiled}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        path = page.parent / (target or page.name)
+        assert path.exists()
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]

@@ -44,7 +44,8 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
     Returns
     -------
-    The model, fitted like any other.
+    estimator
+        The model, fitted like any other.
     """
     _refuse_what_is_local(model)
     chunks = Chunks.of(X, "X")
@@ -75,7 +76,17 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
 
 
 def predict(model: Any, X: Any) -> Any:
-    """A fitted model's predictions for a Dask collection, as a lazy Dask array."""
+    """A fitted model's predictions for a Dask collection, as a lazy Dask array.
+
+    Parameters
+    ----------
+    model : fitted csim estimator
+    X : Dask array, bag or DataFrame
+
+    Returns
+    -------
+    Dask array
+    """
     check_is_fitted(model)
     if not hasattr(model, "predict"):
         raise TypeError(f"{type(model).__name__} doesn't predict.")
@@ -86,7 +97,17 @@ def predict(model: Any, X: Any) -> Any:
 
 
 def transform(model: Any, X: Any) -> Any:
-    """The features of a fitted embedding, or of a model's `embedding_`, as a lazy Dask array."""
+    """The features of a fitted embedding, or of a model's `embedding_`, as a lazy Dask array.
+
+    Parameters
+    ----------
+    model : fitted csim estimator
+    X : Dask array, bag or DataFrame
+
+    Returns
+    -------
+    Dask array
+    """
     check_is_fitted(model)
     embedding = getattr(model, "embedding_", model)
     if not hasattr(embedding, "transform"):

@@ -43,7 +43,16 @@ class Goodness:
     def epsilon(self, gamma: Any, model: str | None = None, weights: str = "uniform") -> Any:
         """The share of the samples whose margin is below gamma, or whose error is above it.
 
-        `gamma` is a number or an array. None is the first model.
+        Parameters
+        ----------
+        gamma : float or array
+        model : str or None
+            A key of `margins`. None is the first.
+        weights : "uniform" or "learned"
+
+        Returns
+        -------
+        float or array
         """
         model = self._checked(model, weights)
         values, limits = self.margins[model][weights], np.asarray(gamma, float)[..., None]
@@ -54,7 +63,19 @@ class Goodness:
         return fails.mean(axis=-1)[()]
 
     def gamma(self, epsilon: float, model: str | None = None, weights: str = "uniform") -> float:
-        """The margin that all but this share of the samples reach, or the error they keep to."""
+        """The margin that all but this share of the samples reach, or the error they keep to.
+
+        Parameters
+        ----------
+        epsilon : float
+        model : str or None
+            A key of `margins`. None is the first.
+        weights : "uniform" or "learned"
+
+        Returns
+        -------
+        float
+        """
         model = self._checked(model, weights)
         sign = -1 if model == "regression" else 1
         return sign * float(
@@ -77,7 +98,8 @@ class Goodness:
         ----------
         gamma : float
             The margin. It plays no part in regression.
-        model, weights : as in `epsilon`
+        model, weights
+            As in `epsilon`.
         delta : float
             The chance of a bad draw of landmarks.
         excess : float
@@ -85,6 +107,10 @@ class Goodness:
             hinge at the margin. For the latter the result is only an order of magnitude.
         n_transfers : int
             For "kar_jain": the size of the family that the transfer is chosen from.
+
+        Returns
+        -------
+        int
         """
         model = self._checked(model, weights)
         bound = self.bounds[model][weights]

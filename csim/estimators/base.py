@@ -42,7 +42,16 @@ class MeasureModel(BaseEstimator):
     verbose: bool
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters. `similarity__gamma` works with a measure's name too."""
+        """Set parameters. `similarity__gamma` works with a measure's name too.
+
+        Parameters
+        ----------
+        **params : values by name
+
+        Returns
+        -------
+        self
+        """
         similarity = params.get("similarity", self.similarity)
         if isinstance(similarity, str) and any(key.startswith("similarity__") for key in params):
             params["similarity"] = as_measure(similarity)

@@ -5,7 +5,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from csim.blocks import Array
 from csim.estimators.base import PairModel
 from csim.estimators.contract import all_or_nothing, keep_parameters
 from csim.estimators.tuned import TunedModel
@@ -41,13 +40,17 @@ class _Classifier(ScoreClassifier, TunedModel):
         Parameters
         ----------
         X : samples that the measure takes
-        y : a label for each sample
+        y : array of shape (n_samples,)
         sample_weight : array or None
             A sample of weight 0 is neither a landmark nor trained on.
         groups : array or None
             Samples of one group stay on one side of each validation split.
         landmark_mask : array of bool or None
             The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
         """
         with all_or_nothing(self):
             require_y(y, self)
@@ -67,11 +70,6 @@ class _Classifier(ScoreClassifier, TunedModel):
                 own = None if weights is None else weights[done.rows]
                 self._sharpness = fit_sharpness(done.outputs, labels[done.rows], own)
         return self
-
-    def decision_function(self, X: Any) -> Array:
-        """A score for each class against the rest; with two classes, that of `classes_[1]`."""
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
 
 
 class LandmarkClassifier(_Classifier):
@@ -128,16 +126,25 @@ class LandmarkClassifier(_Classifier):
     Attributes
     ----------
     classes_ : array
-    similarity_ : the measure, with what it learned from the data
-    transfer_, alpha_ : the choices made
+    similarity_ : measure
+        With what it learned from the data.
+    transfer_, alpha_
+        The choices made.
     landmarks_ : samples
-    landmark_indices_ : their training rows, ascending; None for your own landmarks
+        Those that prediction needs. They are not to be changed in place.
+    landmark_indices_ : array or None
+        Their training rows, ascending; None for your own landmarks.
     embedding_ : LandmarkEmbedding
-    coef_, intercept_ : the scores are `embedding_.transform(X) @ coef_.T + intercept_`
-    n_iter_ : the epochs or iterations of the final training
-    cv_results_ : dict, as in GridSearchCV; None if nothing was validated
-    screening_ : list of (transfer, held-out loss), best first; None unless "auto" screened them
-    feature_importances_ : each column's share of the distance, if that is "auto" or is learned
+    coef_, intercept_ : arrays
+        The scores are `embedding_.transform(X) @ coef_.T + intercept_`.
+    n_iter_ : int
+        The epochs or iterations of the final training.
+    cv_results_ : dict or None
+        As in GridSearchCV; None if nothing was validated.
+    screening_ : list or None
+        (transfer, held-out loss), best first, if "auto" screened them.
+    feature_importances_ : array
+        Each column's share of the distance, if that is "auto" or is learned.
     """
 
     def __init__(
@@ -194,8 +201,10 @@ class PairClassifier(_Classifier, PairModel):
         Whether each class chooses its own transfer and alpha.
     scoring : str, scorer or None
         What validation maximises. None minimises the loss.
-
-    The other parameters are those of `LandmarkClassifier`.
+    similarity, loss, penalty, alpha, radius, fit_intercept, solver, whiten, max_iter, tol, cv
+        As in `LandmarkClassifier`.
+    class_weight, dtype, max_memory, n_jobs, random_state, verbose
+        As in `LandmarkClassifier`.
 
     Attributes
     ----------

@@ -36,14 +36,17 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         How many pairs each round tries. Their landmarks are drawn by the round's sample weights.
     pairs : (positives, negatives) or None
         Your own pairs, to draw the candidates from.
-
-    The other parameters are those of `PairClassifier`.
+    similarity, n_landmarks, landmarks, class_weight, dtype, max_memory, n_jobs, random_state
+        As in `PairClassifier`.
+    verbose
+        As in `PairClassifier`.
 
     Attributes
     ----------
-    pairs_ : as in `PairClassifier`
-    coef_, thresholds_ : a row for each binary problem, with each stump's weight and threshold
-        The weights are at least 0, and sum to 1.
+    pairs_ : array
+        As in `PairClassifier`.
+    coef_, thresholds_ : arrays with a row for each binary problem
+        Each stump's weight and threshold. The weights are at least 0, and sum to 1.
     classes_, similarity_, landmarks_, landmark_indices_
         As in `LandmarkClassifier`.
     """
@@ -70,7 +73,20 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, landmark_mask: Any = None) -> Self:
-        """Choose a pool of landmarks, and boost. Only the landmarks that get a vote are kept."""
+        """Choose a pool of landmarks, and boost. Only the landmarks that get a vote are kept.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,) or None
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self), ExitStack() as files:
             require_y(y, self)
             samples = self._read_training(X)
@@ -107,7 +123,16 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         return self
 
     def decision_function(self, X: Any) -> Array:
-        """The weighted vote, from −1 to 1, for each class; with two, for `classes_[1]`."""
+        """The weighted vote, from −1 to 1, for each class; with two, for `classes_[1]`.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+        """
         values = self._compare(X, self._work)
         branches = [partial(self._votes, problem) for problem in range(len(self.coef_))]
         scores = values.side_by_side(branches, self._work).store(self._work, "predicting")
@@ -115,15 +140,34 @@ class DBoostClassifier(ClassifierMixin, PairModel):
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> Array:
-        """The class with the highest vote."""
+        """The class with the highest vote.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         return classes_of(self.decision_function(X), self.classes_)
 
     def explain(self, X: Any) -> Explanation:
-        """Split each score into the stumps' weighted votes."""
+        """Split each score into the stumps' weighted votes.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `scores`, `contributions` and `top(k)`.
+        """
         values, work = self._compare(X, self._work).kept(self._work), self._work.quietly()
         votes = [self._stumps(each, values).store(work) for each in range(len(self.coef_))]
         centres, offsets = np.zeros_like(self.coef_), np.where(self._learnable, 0.0, NEVER)
-        return Explanation.of(self, votes, centres, values.in_memory(work), offsets)
+        return Explanation._of(self, votes, centres, values.in_memory(work), offsets)
 
     def _boost(
         self,

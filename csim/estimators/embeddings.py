@@ -35,18 +35,53 @@ class _Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkMo
         return tags
 
     def fit(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Self:
-        """Choose the landmarks, among the rows that `landmark_mask` names if it is given."""
+        """Choose the landmarks.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,) or None
+            Needed to draw pairs, and for `feature_scale="learn"`.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self), ExitStack() as files:
             self._fit(X, y, landmark_mask, files, reused=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None, landmark_mask: Any = None) -> Array:
-        """Like `fit` and then `transform`, but a costly measure is computed only once."""
+        """Like `fit` and then `transform`, but a costly measure is computed only once.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,) or None
+            Needed to draw pairs, and for `feature_scale="learn"`.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        array of shape (n_samples, n_features_out)
+        """
         with all_or_nothing(self), ExitStack() as files:
             return self._output(self._fit(X, y, landmark_mask, files, reused=True))
 
     def transform(self, X: Any) -> Array:
-        """The features of each sample. A sparse `Precomputed` stays sparse if its zeros do."""
+        """The features of each sample. A sparse `Precomputed` stays sparse if its zeros do.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples, n_features_out)
+        """
         return self._output(self._compare(X, self._work))
 
     def _place(self, samples: Samples, y: Any, mask: Any) -> tuple[Placement, Landmarks, Embedding]:
@@ -154,7 +189,9 @@ class PairEmbedding(_Transformer, PairModel):
     Parameters
     ----------
     similarity, n_pairs, n_landmarks, landmarks, pairs, dtype, max_memory, n_jobs
-        As in `PairClassifier`, as are `random_state` and `verbose`.
+        As in `PairClassifier`.
+    random_state, verbose
+        As in `LandmarkClassifier`.
     transfer : "identity", "sign", Ramp or callable
     whiten : bool
         As in `LandmarkEmbedding`.

@@ -43,7 +43,7 @@ class Explanation:
     _term: str
 
     @staticmethod
-    def of(
+    def _of(
         model: Any,
         features: list[Array],
         centres: Array,

@@ -48,7 +48,8 @@ class KernelRegressor(RegressorMixin, MeasureModel):
     ----------
     similarity_, transfer_
         As in `LandmarkClassifier`.
-    landmarks_ : the training samples that have weight
+    landmarks_ : samples
+        The training samples that have weight.
     """
 
     transfer: Any
@@ -70,7 +71,18 @@ class KernelRegressor(RegressorMixin, MeasureModel):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Keep a copy of the samples and their targets."""
+        """Keep a copy of the samples and their targets.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             require_y(y, self)
             samples = self._read_training(X)
@@ -94,7 +106,16 @@ class KernelRegressor(RegressorMixin, MeasureModel):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The outputs, in float64."""
+        """The outputs, in float64.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_outputs)
+        """
         samples = self._read_new(X, self._work)
         measure, transfer = self._in_logarithms()
         values = self._prepared.compare(measure, samples, self.landmarks_, self._dtype, self._work)

@@ -32,7 +32,8 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
     ----------
     classes_, similarity_
         As in `LandmarkClassifier`.
-    landmarks_ : all the training samples
+    landmarks_ : samples
+        All the training samples.
     """
 
     n_neighbors: int
@@ -49,7 +50,17 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         keep_parameters(locals())
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Keep a copy of the samples, and their labels."""
+        """Keep a copy of the samples, and their labels.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             require_y(y, self)
             samples = self._read_training(X)
@@ -65,7 +76,18 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         return self
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Array, Array]:
-        """The measure's values and the training rows of each sample's neighbours, as `nearest`."""
+        """The measure's values and the training rows of each sample's neighbours, as `nearest`.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        n_neighbors : int or None
+            None is the model's own.
+
+        Returns
+        -------
+        values, indices : arrays of shape (n_samples, n_neighbors)
+        """
         samples = self._read_new(X, self._work)
         k = self._checked_count(self.n_neighbors if n_neighbors is None else n_neighbors)
         measure = self.similarity_
@@ -75,7 +97,16 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         return closest(parts, (measure._count(samples), k), measure.kind, self._dtype, self._work)
 
     def predict_proba(self, X: Any) -> Array:
-        """The share of the neighbours that each of `classes_` has."""
+        """The share of the neighbours that each of `classes_` has.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         rows = self.kneighbors(X)[1]
         shape = (len(rows), len(self.classes_))
         cells = self._labels[rows] + shape[1] * np.arange(shape[0])[:, None]
@@ -84,7 +115,16 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         return shares
 
     def predict(self, X: Any) -> Array:
-        """The class with the most neighbours."""
+        """The class with the most neighbours.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         winners = self.predict_proba(X).argmax(axis=1)
         labels: Array = self.classes_[winners]
         return labels

@@ -47,16 +47,24 @@ class LandmarkOrdinalRegressor(TunedModel):
         "logistic" gives `predict_proba`.
     scoring : str, scorer or None
         What validation maximises. None is `score`.
-
-    The other parameters are those of `LandmarkClassifier`.
+    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+        As in `LandmarkClassifier`.
+    fit_intercept, solver, whiten, max_iter, tol, cv, class_weight, dtype, max_memory, n_jobs
+        As in `LandmarkClassifier`.
+    random_state, verbose
+        As in `LandmarkClassifier`.
 
     Attributes
     ----------
-    classes_ : the labels, lowest first
-    thresholds_ : ascending; the i-th lies between `classes_[i]` and `classes_[i + 1]`
-    coef_, intercept_ : a vector and a number
-
-    The others are those of `LandmarkClassifier`.
+    classes_ : array
+        The labels, lowest first.
+    thresholds_ : array
+        Ascending. The i-th lies between `classes_[i]` and `classes_[i + 1]`.
+    coef_, intercept_ : array and float
+    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+        As in `LandmarkClassifier`.
+    n_iter_, cv_results_, screening_, feature_importances_
+        As in `LandmarkClassifier`.
     """
 
     _losses = ("logistic", "hinge", "squared_hinge")
@@ -107,7 +115,22 @@ class LandmarkOrdinalRegressor(TunedModel):
         groups: Any = None,
         landmark_mask: Any = None,
     ) -> Self:
-        """Choose landmarks, validate the open choices, and train, as `LandmarkClassifier` does."""
+        """Choose landmarks, validate the open choices, and train, as `LandmarkClassifier` does.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,) or None
+        groups : array of shape (n_samples,) or None
+            Samples of one group stay on one side of each validation split.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             require_y(y, self)
             learned = check_choice("thresholds", self.thresholds, ("learned", "fixed")) == "learned"
@@ -132,22 +155,60 @@ class LandmarkOrdinalRegressor(TunedModel):
         return True
 
     def decision_function(self, X: Any) -> Array:
-        """The score, which `thresholds_` cuts into levels."""
+        """The score, which `thresholds_` cuts into levels.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         return self._scores(X)[:, 0]
 
     def predict(self, X: Any) -> Array:
-        """The label between whose thresholds the score lies. That is the median, not the mode."""
+        """The label between whose thresholds the score lies. That is the median, not the mode.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         ranks = ranks_of(self.decision_function(X), self.thresholds_)
         labels: Array = self.classes_[ranks]
         return labels
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`. It needs `loss="logistic"`."""
+        """A probability for each of `classes_`. It needs `loss="logistic"`.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         return level_probabilities(self.decision_function(X), self.thresholds_)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the mean absolute error in ranks. A number new to the model is one more level."""
+        """Minus the mean absolute error in ranks. A number new to the model is one more level.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        float
+        """
         predicted = self.predict(X)
         labels, levels = read_column(y, len(predicted)), self.classes_
         if not self._declared:

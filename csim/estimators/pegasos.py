@@ -60,14 +60,26 @@ class _PegasosModel(BaseEstimator):
         return tags
 
     def explain(self, X: Any, *, centered: bool = False) -> Explanation:
-        """Split each score into what every feature adds to it, as `LandmarkClassifier` does."""
+        """Split each score into what every feature adds to it, as `LandmarkClassifier` does.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        centered : bool
+            As in `LandmarkClassifier.explain`.
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `scores`, `contributions` and `top(k)`.
+        """
         require_fitted(self, "coef_")
         features, count = (
             np.asarray(dense_rows(self._read(X, first=False))),
             np.size(self.intercept_),
         )
         centres = np.tile(self._solver.centre * centered, (count, 1))
-        return Explanation.of(self, [features] * count, centres, features)
+        return Explanation._of(self, [features] * count, centres, features)
 
     @property
     def _work(self) -> Work:
@@ -132,6 +144,7 @@ class _PegasosModel(BaseEstimator):
 
     def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
         """Less an offset, which the caller adds in float64."""
+        require_fitted(self, "coef_")
         features = blocks_of(self._read(X, first=False))
         intercept = np.atleast_1d(self.intercept_) - offset
         planes = Hyperplanes(np.atleast_2d(self.coef_), intercept, self._solver.centre)
@@ -164,8 +177,10 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
     Attributes
     ----------
     classes_ : array
-    coef_, intercept_ : a row and a value for each class; with two classes, for `classes_[1]`
-    n_iter_ : the epochs run
+    coef_, intercept_ : arrays
+        A row and a value for each class; with two classes, for `classes_[1]`.
+    n_iter_ : int
+        The epochs run.
     """
 
     _losses = CLASSIFICATION_LOSSES
@@ -189,7 +204,18 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         keep_parameters(locals())
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from the start."""
+        """Train from the start.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             features = self._read_training(X, y)
             self.classes_, labels, weights = read_classes(
@@ -201,7 +227,19 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
-        """Go on with one epoch over these samples. The first call needs all the `classes`."""
+        """Go on with one epoch over these samples. The first call needs all the `classes`.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,)
+        classes : array or None
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self, forget=False):
             features = self._read_training(X, y)
             self._declare_classes(classes)
@@ -217,12 +255,6 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
             planes = self._one_more_epoch(features, targets)
             self.coef_, self.intercept_ = planes.coef, planes.intercept
         return self
-
-    def decision_function(self, X: Any) -> Array:
-        """A score for each class against the rest; with two classes, that of `classes_[1]`."""
-        require_fitted(self, "coef_")
-        scores = self._scores(X)
-        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def _targets(self, labels: Array, sample_weight: Any) -> Targets:
         weights = read_sample_weight(sample_weight, len(labels))
@@ -248,13 +280,15 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
     loss : "squared", "epsilon_insensitive" or "huber"
     epsilon : float
         The error up to which the loss is zero, or for "huber" quadratic.
-
-    The other parameters are those of `PegasosClassifier`.
+    alpha, radius, fit_intercept, max_iter, tol, dtype, n_jobs, random_state, verbose
+        As in `PegasosClassifier`.
 
     Attributes
     ----------
-    coef_, intercept_ : a vector and a number; if y has two dimensions, one of each for each column
-    n_iter_ : the epochs run
+    coef_, intercept_ : array and float
+        If y has two dimensions, one of each for each column.
+    n_iter_ : int
+        The epochs run.
     """
 
     _losses = REGRESSION_LOSSES
@@ -282,14 +316,36 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Train from the start."""
+        """Train from the start.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             features = self._read_training(X, y)
             self._keep(self._solve(features, self._targets(y, sample_weight, features.shape[0])))
         return self
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Go on with one epoch over these samples."""
+        """Go on with one epoch over these samples.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+        y : array of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self, forget=False):
             features = self._read_training(X, y)
             targets = self._targets(y, sample_weight, features.shape[0])
@@ -297,7 +353,16 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The outputs, in float64."""
+        """The outputs, in float64.
+
+        Parameters
+        ----------
+        X : array or sparse matrix of shape (n_samples, n_features)
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_outputs)
+        """
         require_fitted(self, "coef_")
         values: Array = self._scores(X, self._offset) + self._offset
         return values.reshape(len(values), *self._output_shape)

@@ -32,14 +32,18 @@ class LandmarkRanker(TunedModel):
     scoring : str, scorer or None
         What validation maximises, without regard to queries. None minimises the loss, which
         is a steadier guide than NDCG.
-
-    The other parameters are those of `LandmarkClassifier`.
+    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+        As in `LandmarkClassifier`.
+    fit_intercept, solver, whiten, max_iter, tol, dtype, max_memory, n_jobs, random_state, verbose
+        As in `LandmarkClassifier`.
 
     Attributes
     ----------
-    coef_, intercept_ : a vector and a number
-
-    The others are those of `LandmarkClassifier`.
+    coef_, intercept_ : array and float
+    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+        As in `LandmarkClassifier`.
+    n_iter_, cv_results_, screening_, feature_importances_
+        As in `LandmarkClassifier`.
     """
 
     _losses = ("pairwise", "squared")
@@ -89,7 +93,25 @@ class LandmarkRanker(TunedModel):
         groups: Any = None,
         landmark_mask: Any = None,
     ) -> Self:
-        """Learn from grades y, none below 0. `qid` tells each item's query, as in `ndcg`."""
+        """Choose landmarks, validate the open choices, and learn to order each query.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+            The grades, none below 0.
+        qid : array of shape (n_samples,)
+            Each item's query, of any hashable type and in any order.
+        sample_weight : array of shape (n_samples,) or None
+        groups : array of shape (n_samples,) or None
+            Samples of one group stay on one side of each validation split.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             require_y(y, self)
             samples = self._read_training(X)
@@ -118,9 +140,32 @@ class LandmarkRanker(TunedModel):
         return self
 
     def predict(self, X: Any) -> Array:
-        """A score for each item. Higher ones go first."""
+        """A score for each item. Higher ones go first.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         return self._scores(X)[:, 0]
 
     def score(self, X: Any, y: Any, qid: Any = None, sample_weight: Any = None) -> float:
-        """The mean NDCG of the top `k`."""
+        """The mean NDCG of the top `k`.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,)
+            The grades, none below 0.
+        qid : array of shape (n_samples,)
+            Each item's query, of any hashable type and in any order.
+        sample_weight : array of shape (n_samples,) or None
+
+        Returns
+        -------
+        float
+        """
         return ndcg(y, self.predict(X), qid, self.k, sample_weight=sample_weight)

@@ -30,14 +30,21 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
         a tenth, or for "huber" a half, of y's robust standard deviation.
     scoring : str, scorer or None
         What validation maximises. None minimises the loss.
-
-    The other parameters are those of `LandmarkClassifier`.
+    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+        As in `LandmarkClassifier`.
+    fit_intercept, solver, whiten, max_iter, tol, cv, dtype, max_memory, n_jobs, random_state
+        As in `LandmarkClassifier`.
+    verbose
+        As in `LandmarkClassifier`.
 
     Attributes
     ----------
-    coef_, intercept_ : a vector and a number; if y has two dimensions, one of each for each column
-
-    The others are those of `LandmarkClassifier`.
+    coef_, intercept_ : array and float
+        If y has two dimensions, one of each for each column.
+    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+        As in `LandmarkClassifier`.
+    n_iter_, cv_results_, screening_, feature_importances_
+        As in `LandmarkClassifier`.
     """
 
     _losses = REGRESSION_LOSSES
@@ -84,7 +91,22 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
         groups: Any = None,
         landmark_mask: Any = None,
     ) -> Self:
-        """Choose landmarks, validate the open choices, and train, as `LandmarkClassifier` does."""
+        """Choose landmarks, validate the open choices, and train, as `LandmarkClassifier` does.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        y : array of shape (n_samples,) or (n_samples, n_outputs)
+        sample_weight : array of shape (n_samples,) or None
+        groups : array of shape (n_samples,) or None
+            Samples of one group stay on one side of each validation split.
+        landmark_mask : array of bool or None
+            The rows that are landmarks; or, if `n_landmarks` is a number, that may be.
+
+        Returns
+        -------
+        self
+        """
         with all_or_nothing(self):
             require_y(y, self)
             samples = self._read_training(X)
@@ -108,7 +130,16 @@ class LandmarkRegressor(RegressorMixin, TunedModel):
         return self
 
     def predict(self, X: Any) -> Array:
-        """The outputs, in float64."""
+        """The outputs, in float64.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_outputs)
+        """
         offset = getattr(self, "_offset", 0.0)
         values: Array = self._scores(X, offset) + offset
         return values.reshape(len(values), *self._output_shape)

@@ -16,12 +16,10 @@ from csim.features.embedding import Embedding, Singles
 from csim.features.landmark_counts import wanted_count
 from csim.features.placement import Landmarks, Placement
 from csim.features.transfer import FOR_SINGLES, Family, FittedTransfer
-from csim.linear.objective import Objective
 from csim.linear.problem import Hyperplanes, Targets
 from csim.linear.source import BlockSource, LocalSource
-from csim.linear.stopping import Stopping
 from csim.linear.trainer import Trainer
-from csim.parameters import check_choice, check_count, check_flag, is_word
+from csim.parameters import is_word
 from csim.runtime import Work
 from csim.similarities.measure import Measure, Samples
 from csim.sparse_blocks import SparseBlocks
@@ -30,12 +28,10 @@ from csim.tuning.folds import check_cv_parameter
 from csim.tuning.measure_choice import MeasureChoice
 from csim.tuning.screening import screen
 from csim.tuning.search import Candidates, Choice, Design, Search
+from csim.tuning.solver_choice import make_trainer
 from csim.tuning.task import Task, Trials
 from csim.tuning.validation import Validator
 
-_TOLERANCES = {"pegasos": 0.03, "exact": 1e-6}
-# An alpha that was picked from a coarse grid deserves no finer optimum.
-_SEARCHED_TOLERANCE = 1e-4
 _ROWS_PER_WEIGHT = 10
 _CALIBRATING_ROWS = 4000
 _FINALISTS = 3
@@ -115,7 +111,7 @@ class TunedModel(LandmarkModel):
         search = Search.checked(self._family, self.transfer, self.alpha)
         check_cv_parameter(self.cv)
         placement = self._placement(samples, task.strata, task.targets.weights)
-        trainer = self._trainer(task, search, placement)
+        trainer = make_trainer(self, task, search, placement)
         trials = Trials(X, task, self.cv, placement.usable, trainer.seed)
         if is_word(self.similarity, "auto") or self.similarity_._needs_labels:
             self._choose_measure(samples, trials.pilot)
@@ -147,17 +143,8 @@ class TunedModel(LandmarkModel):
         if self._elsewhere is not None:
             source, all_targets, summarize = self._elsewhere.compare(self, task)
             everything = source, all_targets
-        may_cap = validator.landmark_rows is not None and self.similarity_._may_have_heavy_diagonal
-        transfers = search.fitted_transfers(
-            training, self.similarity_._sign, may_cap, work, summarize
-        )
+        candidates = self._candidates(search, validator, trials, training, targets, summarize, work)
         folds = trials.folds if search.is_open(validator.trainer) else []
-        self.screening_: list[tuple[Any, float]] | None = None
-        if search.is_automatic and trials.pilot.folds and not isinstance(values, SparseBlocks):
-            transfers = self._screen(transfers, validator, trials, work)
-        candidates = search.candidates(
-            transfers, training, designs[0], targets, validator.trainer, work
-        )
         validation = validator.validate(candidates, folds, work)
         self.cv_results_ = None if validation is None else validation.report(self._by_score)
         choices, best = [search.fallback(candidates)] * len(designs), [0] * len(designs)
@@ -166,9 +153,7 @@ class TunedModel(LandmarkModel):
             best = [validation.best(self._by_score, problem) for problem in each]
             choices = [validation.choices[number] for number in best]
         elif task.needs_outputs and len(usable) < _ROWS_PER_WEIGHT * designs[0].embedding.width:
-            only = Candidates(choices[0].transfer, choices[0].fitted, np.array([choices[0].alpha]))
-            plain = replace(validator, judge=replace(task.judge, scorer=None))
-            validation = plain.validate([only], trials.automatic_folds[:2], work)
+            validation = validator.hold_out(choices[0], trials.automatic_folds[:2], work)
 
         planes = self._train(*everything, designs, choices, validator.trainer)
         if validation is not None:
@@ -179,6 +164,30 @@ class TunedModel(LandmarkModel):
         count = min(len(usable), _CALIBRATING_ROWS * task.needs_outputs)
         some = np.sort(np.random.default_rng(trials.seed).choice(usable, count, replace=False))
         return choices, Done(planes, some, self._scores_of(values.take_rows(some), 0.0, work))
+
+    def _candidates(
+        self,
+        search: Search,
+        validator: Validator,
+        trials: Trials,
+        training: Blocks,
+        targets: Targets,
+        summarize: Callable[[], Summary] | None,
+        work: Work,
+    ) -> list[Candidates]:
+        measure = self.similarity_
+        may_cap = validator.landmark_rows is not None and measure._may_have_heavy_diagonal
+        transfers = search.fitted_transfers(training, measure._sign, may_cap, work, summarize)
+        self.screening_: list[tuple[Any, float]] | None = None
+        if (
+            search.is_automatic
+            and trials.pilot.folds
+            and not isinstance(validator.values, SparseBlocks)
+        ):
+            transfers = self._screen(transfers, validator, trials, work)
+        return search.candidates(
+            transfers, training, validator.designs[0], targets, validator.trainer, work
+        )
 
     def _screen(
         self,
@@ -203,6 +212,11 @@ class TunedModel(LandmarkModel):
         centered : bool
             Whether to count from a typical training sample's features, and not from 0. That
             sample's score then takes the place of `intercept_`.
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `scores`, `contributions` and `top(k)`.
         """
         values, work = self._compare(X, self._work).kept(self._work), self._work.quietly()
         features = []
@@ -210,7 +224,7 @@ class TunedModel(LandmarkModel):
             found = part.embedding.embed(values, part.transfer, work).store(work)
             features += [found] * len(part.problems)
         centres = [part.centre * centered for part in self._parts for _ in part.problems]
-        return Explanation.of(self, features, np.array(centres), values.in_memory(work))
+        return Explanation._of(self, features, np.array(centres), values.in_memory(work))
 
     def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
         """A column for each problem, less an offset that the caller adds in float64."""
@@ -262,39 +276,6 @@ class TunedModel(LandmarkModel):
         self.alpha_: Any = choices[0].alpha
         self.embedding_ = LandmarkEmbedding._of(self, choices[0].fitted)
 
-    def _trainer(self, task: Task, search: Search, placement: Placement) -> Trainer:
-        losses = ("auto", *self._losses)
-        objective = Objective.checked(
-            self._loss, losses, task.epsilon, self.radius, self.fit_intercept, self.penalty
-        )
-        whiten = (
-            None if is_word(self.whiten, "auto") else check_flag("whiten", self.whiten, "'auto'")
-        )
-        solver = _choose_solver(self.solver, objective, task.targets, whiten)
-        solver = solver if self._elsewhere is None else "exact"
-        if objective.penalty == "l1" and whiten:
-            raise ValueError("penalty='l1' picks landmarks, which whiten=True would mix.")
-        if whiten is None:
-            whiten = objective.penalty == "l2" and (solver == "pegasos" or task.targets.classes)
-            # Whitening would fill in a sparse matrix.
-            whiten &= not (placement.is_sparse and self._family is FOR_SINGLES)
-        tol = _TOLERANCES[solver] if is_word(self.tol, "auto") else self.tol
-        if is_word(self.tol, "auto") and search.alphas is None:
-            tol = max(_TOLERANCES[solver], _SEARCHED_TOLERANCE)
-        budget = getattr(self, "n_nonzero", None)
-        ridge = None
-        if search.alphas is not None and len(search.alphas) == 1 and objective.penalty == "l2":
-            ridge = None if whiten else float(search.alphas[0])
-        return Trainer(
-            objective,
-            Stopping.checked(self.max_iter, tol),
-            solver,
-            whiten,
-            budget=None if budget is None else check_count("n_nonzero", budget, "None"),
-            selection_ridge=ridge,
-            seed=int(placement.random.integers(2**63)),
-        )
-
     def _train(
         self,
         values: BlockSource,
@@ -323,21 +304,3 @@ class TunedModel(LandmarkModel):
 
 def _embed(embedding: Embedding, transfer: FittedTransfer, values: Blocks, work: Work) -> Blocks:
     return embedding.embed(values, transfer, work)
-
-
-def _choose_solver(asked: Any, objective: Objective, targets: Targets, whiten: bool | None) -> str:
-    solver = check_choice("solver", asked, ("auto", "pegasos", "exact"))
-    is_l1, is_perceptron = objective.penalty == "l1", objective.loss == "perceptron"
-    if is_perceptron and (is_l1 or solver == "exact"):
-        raise ValueError(
-            "The perceptron has no optimum, so it takes no L1 penalty or exact solver."
-        )
-    if is_l1 and (solver == "pegasos" or np.isfinite(objective.radius)):
-        raise ValueError("penalty='l1' needs the exact solver, and no radius.")
-    if solver != "auto":
-        return solver
-    # Whitened classes are the one case where a few stochastic epochs are already good enough.
-    stochastic = (
-        targets.classes and whiten is not False and not is_l1 and objective.loss != "squared"
-    )
-    return "pegasos" if is_perceptron or stochastic else "exact"

@@ -23,8 +23,13 @@ _LARGEST_EXPONENT = 20.0
 class Exponential(BaseEstimator):
     """The transfer exp(rate · (K − top) / (top − mean)), for single landmarks.
 
-    `top` and `mean` are those of the training similarities K, so the rate has no unit. A higher
-    rate makes each landmark's influence more local. The exponent is capped at 20.
+    `top` and `mean` are those of the training similarities K, so the rate has no unit. The
+    exponent is capped at 20.
+
+    Parameters
+    ----------
+    rate : float
+        Above 0. A higher one makes each landmark's influence more local.
     """
 
     def __init__(self, rate: float = 1.0) -> None:
@@ -37,6 +42,12 @@ class Capped(BaseEstimator):
     It is for a heavy diagonal, where a sample is far more similar to itself than to any other, as
     with alignment scores. The cap is a quantile, over the landmarks, of the greatest similarity
     that each has to another training sample. It is also the `top` of an `Exponential`.
+
+    Parameters
+    ----------
+    transfer : "identity", "log", Exponential or callable
+    quantile : float
+        From 0 to 1.
     """
 
     def __init__(self, transfer: Any = "identity", quantile: float = 0.5) -> None:
@@ -48,6 +59,11 @@ class Ramp(BaseEstimator):
     """The transfer clip(slope · t / largest, −1, 1), for the difference t within a pair.
 
     `largest` is the greatest size of a training similarity, so the slope has no unit.
+
+    Parameters
+    ----------
+    slope : float
+        Above 0. A steep ramp is close to the sign of t.
     """
 
     def __init__(self, slope: float = 1.0) -> None:

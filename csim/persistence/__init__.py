@@ -69,6 +69,10 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     transfer : callable or None
         Likewise, its transfer.
 
+    Returns
+    -------
+    estimator
+
     Raises
     ------
     ValueError

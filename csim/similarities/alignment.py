@@ -48,7 +48,8 @@ class Alignment(ListMeasure):
 
     Attributes
     ----------
-    alphabet_, scores_ : the matrix's letters and its scores; None for (match, mismatch)
+    alphabet_, scores_ : tuple and array
+        The matrix's letters and its scores; None for (match, mismatch).
     """
 
     kind = "similarity"

@@ -23,7 +23,12 @@ from csim.similarities.ragged import ListMeasure, pack_steps, sequence_blocks, t
 
 
 def get_include() -> str:
-    """The folder of `csim.h` and `csim.pxd`, for building a function for `Compiled`."""
+    """The folder of `csim.h` and `csim.pxd`, for building a function for `Compiled`.
+
+    Returns
+    -------
+    str
+    """
     return str(Path(__file__).parents[1] / "include")
 
 

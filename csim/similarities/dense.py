@@ -63,9 +63,9 @@ class DenseMeasure(Measure):
         )
 
     def _columns(self, samples: Array, dtype: np.dtype[Any], work: Work) -> Callable[[int], Array]:
-        if samples.size > COPIED_CELLS:
+        if samples.size > COPIED_CELLS or not self.symmetric:
             return super()._columns(samples, dtype, work)
-        # The vector lanes run over landmarks. These measures are symmetric, so a row will do.
+        # The vector lanes run over landmarks, so a row is faster than a column.
         swapped = self._prepare(samples[:], dtype, work)
         unswapped = super()._columns(samples, dtype, work)
 

@@ -32,8 +32,9 @@ class Gower(ScaledMeasure):
 
     Attributes
     ----------
-    columns_ : each column's name, kind and levels
-    lowest_, ranges_, feature_scale_ : arrays with a number for each column
+    columns_ : tuple
+        Each column's name, kind and levels.
+    lowest_, ranges_, feature_scale_ : arrays of shape (n_columns,)
     """
 
     symmetric = True

@@ -29,7 +29,16 @@ class Measure(BaseEstimator, ABC):
     _lends_landmarks = False
 
     def set_params(self, **params: Any) -> Self:
-        """Set parameters, and forget whatever was learned from data."""
+        """Set parameters, and forget whatever was learned from data.
+
+        Parameters
+        ----------
+        **params : values by name
+
+        Returns
+        -------
+        self
+        """
         super().set_params(**params)
         self._forget()
         return self

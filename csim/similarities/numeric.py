@@ -83,7 +83,11 @@ class Gaussian(_WithGamma):
     ----------
     gamma : float, "auto" or None
         "auto" is 1 over the sum of the features' variances, and None is 1 over their number.
-        The value used is `gamma_`.
+
+    Attributes
+    ----------
+    gamma_ : float
+        The value used.
     """
 
     _name = "gaussian"
@@ -99,7 +103,12 @@ class Laplacian(_WithGamma):
     ----------
     gamma : float, "auto" or None
         "auto" is 1 over the sum of the features' standard deviations, and None is 1 over their
-        number. The value used is `gamma_`.
+        number.
+
+    Attributes
+    ----------
+    gamma_ : float
+        The value used.
     """
 
     _name = "laplacian"
@@ -112,7 +121,19 @@ class Laplacian(_WithGamma):
 
 
 class Sigmoid(_WithGamma):
-    """The indefinite similarity tanh(gamma ⟨x, y⟩ + coef0). `gamma` is as in `Gaussian`."""
+    """The indefinite similarity tanh(gamma ⟨x, y⟩ + coef0).
+
+    Parameters
+    ----------
+    gamma : float, "auto" or None
+        As in `Gaussian`.
+    coef0 : float
+
+    Attributes
+    ----------
+    gamma_ : float
+        The value used.
+    """
 
     _name = "sigmoid"
     _constants = ("gamma_", "coef0")
@@ -127,7 +148,21 @@ class Sigmoid(_WithGamma):
 
 
 class Polynomial(_WithGamma):
-    """The similarity (gamma ⟨x, y⟩ + coef0) ** degree. `gamma` is as in `Gaussian`."""
+    """The similarity (gamma ⟨x, y⟩ + coef0) ** degree.
+
+    Parameters
+    ----------
+    degree : float
+        Above 0. Unless it is a whole number, the base must not be negative.
+    gamma : float, "auto" or None
+        As in `Gaussian`.
+    coef0 : float
+
+    Attributes
+    ----------
+    gamma_ : float
+        The value used.
+    """
 
     _name = "polynomial"
     _constants = ("gamma_", "coef0", "degree")
@@ -185,14 +220,30 @@ class Euclidean(_WithFeatureScale):
     feature_scale : array, "standardize", "learn" or None
         The factor s for each feature. "standardize" is 1 over its standard deviation, or 1 if it
         is constant. "learn" goes on from there by gradient, within an estimator that has labels,
-        and keeps the result if validation favours it. The values used are `feature_scale_`.
+        and keeps the result if validation favours it.
+
+    Attributes
+    ----------
+    feature_scale_ : array or None
+        The factors used.
     """
 
     _name = "euclidean"
 
 
 class Manhattan(_WithFeatureScale):
-    """The distance ‖s ∘ (x − y)‖₁. `feature_scale` is as in `Euclidean`."""
+    """The distance ‖s ∘ (x − y)‖₁.
+
+    Parameters
+    ----------
+    feature_scale : array, "standardize", "learn" or None
+        As in `Euclidean`.
+
+    Attributes
+    ----------
+    feature_scale_ : array or None
+        The factors used.
+    """
 
     _name = "manhattan"
 
@@ -212,7 +263,13 @@ class Chebyshev(VectorMeasure):
 
 
 class Minkowski(VectorMeasure):
-    """The distance (Σ |xᵢ − yᵢ| ** p) ** (1 / p), for any p above 0, infinity included."""
+    """The distance (Σ |xᵢ − yᵢ| ** p) ** (1 / p).
+
+    Parameters
+    ----------
+    p : float
+        Above 0, infinity included.
+    """
 
     kind = "distance"
     _name = "minkowski"

@@ -149,7 +149,7 @@ class TangentDistance(DenseMeasure):
         return map(prepare, range(0, len(landmarks), count))
 
     def _columns(self, samples: Array, dtype: np.dtype[Any], work: Work) -> Callable[[int], Array]:
-        if self.symmetric and 8 * samples.nbytes <= _ALL_AT_ONCE_BYTES:
+        if 8 * samples.nbytes <= _ALL_AT_ONCE_BYTES:
             return super()._columns(samples, dtype, work)
         return Measure._columns(self, samples, dtype, work)
 

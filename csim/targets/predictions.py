@@ -1,5 +1,6 @@
 """From a classifier's scores to its classes and probabilities."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -37,29 +38,69 @@ def has_probabilities(model: Any) -> bool:
 
 
 class ScoreClassifier(ClassifierMixin):
-    """The predictions of a classifier that has `classes_`, `loss` and `decision_function`."""
+    """The predictions of a classifier that has `classes_`, `loss` and `_scores`."""
 
     # The losses whose scores become probabilities through `_sharpness`.
     _calibrated_losses: tuple[str, ...] = ()
     _sharpness: float | None = None
     classes_: Array
+    # A column for each binary problem.
+    _scores: Callable[..., Array]
 
     def decision_function(self, X: Any) -> Array:
-        raise NotImplementedError
+        """A score for each class against the rest; with two classes, that of `classes_[1]`.
+
+        Parameters
+        ----------
+        X : samples like those given to `fit`
+
+        Returns
+        -------
+        array of shape (n_samples,) or (n_samples, n_classes)
+        """
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Any) -> Array:
-        """The class with the highest score."""
+        """The class with the highest score.
+
+        Parameters
+        ----------
+        X : samples like those given to `fit`
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
         return classes_of(self.decision_function(X), self.classes_)
 
     @available_if(has_probabilities)
     def predict_log_proba(self, X: Any) -> Array:
-        """The logarithm of `predict_proba`."""
+        """The logarithm of `predict_proba`.
+
+        Parameters
+        ----------
+        X : samples like those given to `fit`
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         scores = self.decision_function(X)
         sharpness = self._sharpness
         return log_probabilities(scores) if sharpness is None else tempered(scores, sharpness)
 
     @available_if(has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`. The largest is that of `predict`'s class."""
+        """A probability for each of `classes_`. The largest is that of `predict`'s class.
+
+        Parameters
+        ----------
+        X : samples like those given to `fit`
+
+        Returns
+        -------
+        array of shape (n_samples, n_classes)
+        """
         probabilities: Array = np.exp(self.predict_log_proba(X))
         return probabilities

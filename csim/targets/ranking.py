@@ -17,12 +17,20 @@ def ndcg(y: Any, scores: Any, qid: Any, k: int | None = 10, *, sample_weight: An
 
     Parameters
     ----------
-    y : the grades, none below 0
-    scores : higher means placed earlier
-    qid : each item's query, of any hashable type and in any order
-    k : int, or None for all items
+    y : array of shape (n_items,)
+        The grades, none below 0.
+    scores : array of shape (n_items,)
+        Higher ones are placed earlier.
+    qid : array of shape (n_items,)
+        Each item's query, of any hashable type and in any order.
+    k : int or None
+        None counts all items.
     sample_weight : array or None
         A query counts by the mean weight of its items.
+
+    Returns
+    -------
+    float
     """
     grades = read_grades(y)
     values = _finite_vector(scores, "scores")

@@ -1,4 +1,4 @@
-"""Applies a user's `scoring` to held-out scores."""
+"""Scores a candidate's held-out outputs, by the user's `scoring` or the task's own measure."""
 
 import math
 from dataclasses import dataclass
@@ -40,8 +40,8 @@ class _Candidate(ScoreClassifier, BaseEstimator):
             return log_probabilities(self.decision_function(X))
         return tempered(X, fit_sharpness(X, self.labels, self.weights))
 
-    def decision_function(self, X: Array) -> Array:
-        return X[:, 0] if X.shape[1] == 1 else X
+    def _scores(self, X: Array) -> Array:
+        return X
 
 
 class _Predictions(RegressorMixin, BaseEstimator):

@@ -1,7 +1,7 @@
 """Validation of the transfer and alpha, on similarities that were computed once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -103,6 +103,11 @@ class Validator:
         rows = np.concatenate([test[some] for (_, test), some in zip(folds, kept, strict=True)])
         means = problem_scores.mean(axis=1), losses.mean(axis=1)
         return Validation(choices, scores, *means, rows, np.concatenate(outputs))
+
+    def hold_out(self, choice: Choice, folds: Sequence[Fold], work: Work) -> Validation | None:
+        """For the held-out outputs of a choice that is made already."""
+        only = Candidates(choice.transfer, choice.fitted, np.array([choice.alpha]))
+        return replace(self, judge=replace(self.judge, scorer=None)).validate([only], folds, work)
 
     def _kept(self, fold: Fold) -> Array:
         """A held-out sample must not be a landmark: its similarity to itself would leak."""
