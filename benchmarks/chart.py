@@ -10,7 +10,7 @@ def draw(ratios: dict[str, float], path: Path) -> None:
     figure = Figure((8, 0.9 + 0.32 * len(labels)), layout="constrained")
     ax = figure.subplots()
     bars = ax.barh(labels, [ratios[label] for label in labels], height=0.7)
-    ax.bar_label(bars, lambda ratio: f"{ratio:.{0 if ratio >= 10 else 1}f}×", padding=3)
+    ax.bar_label(bars, fmt=lambda ratio: f"{ratio:.{0 if ratio >= 10 else 1}f}×", padding=3)
     ax.set(xlabel="times faster than the peer")
     ax.spines[["top", "right"]].set_visible(False)
     path.parent.mkdir(exist_ok=True)

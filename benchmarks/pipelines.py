@@ -60,12 +60,19 @@ def numpy_rival(data: Split, measure: Callable, target: float | None) -> Rival:
 
 
 def race_on(name: str, data: Split, measure: Any, rivals: list[Rival]) -> bool:
-    return race(
+    behind = []
+
+    def check(mine: np.ndarray, theirs: np.ndarray) -> str:
+        behind.append(np.sum(mine == data.y_test) < np.sum(theirs == data.y_test))
+        return f"{as_accurate(data.y_test, 0.005)(mine, theirs)} {judge(not behind[-1], 'it')}"
+
+    fast = race(
         f"{name}, fit on {len(data.X_train)} and predict {len(data.X_test)}, {measure}, float32",
         partial(data.fit_and_predict, ours(measure)),
         rivals,
-        as_accurate(data.y_test, slack=0),
+        check,
     )
+    return fast and not any(behind)
 
 
 def gaussian_pipelines(datasets: Datasets) -> Iterator[bool]:

@@ -89,7 +89,7 @@ def _whitening(centred: np.ndarray, n_rows: int) -> np.ndarray:
     with POOLS.limit(limits=1, user_api="blas"):
         covariance = centred.T @ centred / len(centred)
         floor = covariance.trace() * 300 / n_rows**2
-        _, pivots, rank, _ = lapack.dpstrf(covariance, tol=0.1 * floor)
+        _, pivots, rank, _ = lapack.dpstrf(covariance, tol=0.01 * floor)
         kept = pivots[:rank] - 1
         factor = lapack.dpotrf(covariance[np.ix_(kept, kept)] + floor * np.eye(rank))[0]
         directions = np.zeros((len(covariance), rank))

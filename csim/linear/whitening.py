@@ -100,8 +100,9 @@ def fit_quick_whitening(
     columns = np.arange(source.n_cols)
     with _threads_for(source):
         if source.n_rows > _MANY_ROWS_PER_COLUMN * source.n_cols:
-            # Pivoting finds the columns that the others don't explain.
-            _, pivots, rank, _ = dpstrf(covariance, tol=least)
+            # Pivoting finds the columns that the others don't explain. One column holds only a
+            # part of a direction's variance, so less of it is worth keeping.
+            _, pivots, rank, _ = dpstrf(covariance, tol=0.1 * least)
             columns = np.sort(pivots[: max(rank, 1)] - 1)
             covariance = covariance[np.ix_(columns, columns)]
         covariance.flat[:: len(covariance) + 1] += floor
