@@ -173,6 +173,16 @@ def differentiate_queries(
     /,
 ) -> _Array: ...
 def sum_rows(rows: _Array, centre: _Array, factors: _Array, run: Run, /) -> _Array: ...
+def sum_cross_products(
+    features: _Array,
+    centre: _Array,
+    unit: float,
+    extras: _Array,
+    factors: _Array,
+    sums: _Array,
+    run: Run,
+    /,
+) -> None: ...
 
 # Four numbers for each round of each problem: positive, negative, threshold and weight.
 def boost_stumps(

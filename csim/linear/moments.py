@@ -1,21 +1,15 @@
 """The first and second moments of a source's features."""
 
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial, reduce
-from operator import iadd
+from functools import partial
 
 import numpy as np
 
-from csim.blocks import CHUNK_CELLS, Array
-from csim.linear.blas import blas_threads
+from csim import _core
+from csim.blocks import Array
 from csim.linear.problem import Targets
 from csim.linear.source import BlockSource
 from csim.runtime import Work, require_memory
 from csim.sparse_blocks import blocks_of
-
-# Narrower products go to threads of Python's, which unlike those of BLAS don't spin afterwards.
-_NARROW_COLUMNS = 1024
-_PIECE_ROWS = 1024
 
 
 def feature_moments(
@@ -60,23 +54,10 @@ def _sum_moments(shift: Array, stride: int, features: Array, targets: Targets, w
 def _sum_products(
     centre: Array, outputs: Array, unit: float, features: Array, targets: Targets, work: Work
 ) -> Array:
-    size, width = len(centre), len(centre) + len(outputs) + 1
-    step = _PIECE_ROWS if size <= _NARROW_COLUMNS else max(size, 4 * CHUNK_CELLS // width)
-
-    def products(first: int) -> Array:
-        part = targets.take_rows(slice(first, first + step))
-        joined = np.empty((len(part.values), width))
-        np.subtract(features[first : first + step], centre, joined[:, :size], dtype=np.float64)
-        joined[:, size:-1], joined[:, -1] = part.columns(outputs), 1
-        if unit != 1:
-            joined[:, :size] /= unit
-        if part.weights is not None:
-            joined *= np.sqrt(part.weights)[:, None]
-        return joined.T @ joined
-
-    firsts, threads = range(0, len(features), step), work.threads(0.002 * features.size * size)
-    if size > _NARROW_COLUMNS or min(threads, len(firsts)) == 1:
-        with blas_threads(threads if size > _NARROW_COLUMNS else 1):
-            return reduce(iadd, map(products, firsts))
-    with blas_threads(1), ThreadPoolExecutor(threads) as pool:
-        return reduce(iadd, pool.map(products, firsts))
+    extras = np.ones((len(features), len(outputs) + 1))
+    extras[:, :-1] = targets.columns(outputs)
+    factors = np.ones(len(features)) if targets.weights is None else np.sqrt(targets.weights)
+    sums = np.zeros((len(centre) + extras.shape[1],) * 2)
+    run = work.run(len(features) * len(sums) * (1 + 0.025 * len(sums)))
+    _core.sum_cross_products(features, centre.astype(np.float64), unit, extras, factors, sums, run)
+    return sums

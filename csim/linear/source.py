@@ -3,6 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import iadd
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -106,10 +108,10 @@ class LocalSource(BlockSource):
         return self.features
 
     def add_up(self, term: Term, targets: Targets) -> Array:
-        total: Any = 0
-        for rows, block in self.walk(targets.queries):
-            total += term(block, targets.take_rows(rows), self.work)
-        return np.asarray(total)
+        blocks = self.walk(targets.queries)
+        return reduce(
+            iadd, (term(each, targets.take_rows(rows), self.work) for rows, each in blocks)
+        )
 
     def then(self, stage: Stage) -> "LocalSource":
         return replace(self, features=stage(self.features, self.work))

@@ -97,19 +97,28 @@ def fit_quick_whitening(
     centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
     floor, least = _floors(total, total, source)
-    columns = np.arange(source.n_cols)
     with _threads_for(source):
-        if source.n_rows > _MANY_ROWS_PER_COLUMN * source.n_cols:
-            # Pivoting finds the columns that the others don't explain. One column holds only a
-            # part of a direction's variance, so less of it is worth keeping.
-            _, pivots, rank, _ = dpstrf(covariance, tol=0.1 * least)
-            columns = np.sort(pivots[: max(rank, 1)] - 1)
-            covariance = covariance[np.ix_(columns, columns)]
-        covariance.flat[:: len(covariance) + 1] += floor
-        factor = dpotrf(covariance.T, overwrite_a=True)[0]
-        directions = np.zeros((len(columns), source.n_cols))
-        directions[:, columns] = dtrtri(factor, overwrite_c=True)[0].T / size
-    return Whitening(centre, directions)
+        if source.n_rows <= _MANY_ROWS_PER_COLUMN * source.n_cols:
+            return Whitening(centre, _inverse_root(covariance, floor, size))
+        # Pivoting finds the columns that the others don't explain. One column holds only a part
+        # of a direction's variance, so less of it is worth keeping.
+        _, pivots, rank, _ = dpstrf(covariance.T, tol=0.1 * least, lower=True)
+        columns = np.sort(pivots[: max(rank, 1)] - 1)
+        directions = np.zeros((source.n_cols, len(columns)))
+        kept = covariance.take(columns, axis=0).take(columns, axis=1)
+        directions[columns] = _inverse_root(kept, floor, size).T
+    return Whitening(centre, directions.T)
+
+
+def _inverse_root(covariance: Array, floor: float, size: float) -> Array:
+    """Lower triangular. It overwrites the covariance, which is in units of size²."""
+    covariance.flat[:: len(covariance) + 1] += floor
+    factor, failed = dpotrf(covariance.T, overwrite_a=True)
+    if failed:
+        raise ValueError("The features vary too little to be whitened. Pass whiten=False.")
+    inverse: Array = dtrtri(factor, overwrite_c=True)[0].T
+    inverse /= size
+    return inverse
 
 
 def estimate_spectrum(

@@ -57,12 +57,28 @@ py::array sum_rows(const py::array& rows, const py::array& centre, const py::arr
   }));
 }
 
+void sum_cross_products(const py::array& features, const py::array& centre, double unit,
+                        const py::array& extras, const py::array& factors, const py::array& sums,
+                        Run& run) {
+  with_precision(features, [&](auto zero) {
+    using T = decltype(zero);
+    const auto matrix = matrix_of<const T>(features);
+    const JoinedRows<T> rows{matrix, vector_of<double>(centre, matrix.cols), unit,
+                             matrix_of<const double>(extras),
+                             vector_of<double>(factors, matrix.rows)};
+    require(rows.extras.rows == matrix.rows && matrix.cols > 0, "each row needs its extras");
+    const auto out = shaped<double>(sums, rows.cols(), rows.cols());
+    without_gil([&] { kernels<T>().sum_cross_products(rows, out, run); });
+  });
+}
+
 }  // namespace
 
 void bind_gradients(py::module_& module) {
   module.def("differentiate_rows", differentiate_rows);
   module.def("differentiate_queries", differentiate_queries);
   module.def("sum_rows", sum_rows);
+  module.def("sum_cross_products", sum_cross_products);
 }
 
 }  // namespace csim::bindings

@@ -13,8 +13,7 @@ class Projected final : public Producer<T> {
  public:
   // `centre` and `bias` may be null.
   Projected(ProducerPtr<T> input, View<const T> weights, const T* centre, const T* bias)
-      : Producer<T>(row_stage_layout<T>(input->layout(), weights.rows,
-                                        0.005 * static_cast<double>(weights.cols * kBytes<T>))),
+      : Producer<T>(layout_for(input->layout(), weights)),
         input_(std::move(input)),
         wide_(weights.rows * 4 >= kPanelWidth<T> * 3),
         bias_(round_up(weights.rows, kPanelWidth<T>)) {
@@ -71,6 +70,15 @@ class Projected final : public Producer<T> {
     const Projected& stage_;
     RowReader<T> input_;
   };
+
+  static Layout layout_for(const Layout& input, View<const T> weights) {
+    const double own_cost = 0.005 * static_cast<double>(weights.cols * kBytes<T>);
+    Layout layout = row_stage_layout<T>(input, weights.rows, own_cost);
+    // Each block reads all the weights, so those that outgrow the cache need many rows to pay.
+    if (weights.rows * weights.cols * kBytes<T> > (1 << 20) && 2 * own_cost > layout.cost)
+      layout.least_rows = std::max<Index>(layout.least_rows, 10 * Index{kPanelRows});
+    return layout;
+  }
 
   bool by_panels(View<const T> block, View<T> out) const {
     FiniteProbe<Vec<T>> probe;

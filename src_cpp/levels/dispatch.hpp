@@ -8,6 +8,7 @@
 #include "blocks/producer.hpp"
 #include "blocks/transfer.hpp"
 #include "consumers/summary.hpp"
+#include "linalg/cross_products.hpp"
 #include "measures/dense.hpp"
 #include "measures/sequences/sequences.hpp"
 #include "measures/sparse.hpp"
@@ -40,6 +41,7 @@ struct Kernels {
   std::vector<double> (*sum_moments)(const Producer<T>&, const double* weights, const double* shift,
                                      Run&);
   std::vector<double> (*sum_rows)(View<const T> rows, const T* centre, View<const T> factors, Run&);
+  void (*sum_cross_products)(const JoinedRows<T>&, View<double> sums, Run&);
   void (*pegasos_steps)(const PegasosSettings&, const TrainingBlock<T>&, const PegasosState&, Run&);
 };
 
