@@ -25,6 +25,11 @@ def test_show_config(capsys):
     assert f"threads: {Work().threads()}" in printed
 
 
+def test_the_widest_level_is_the_default():
+    printed = run_python("import csim; csim.show_config()", CSIM_SIMD="").stdout
+    assert f"SIMD: {_core.available_levels()[-1]} " in printed
+
+
 def test_the_level_can_be_set_but_only_to_one_that_exists():
     script = "import csim; csim.show_config()"
     assert "SIMD: baseline" in run_python(script, CSIM_SIMD="baseline").stdout

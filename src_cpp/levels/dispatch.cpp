@@ -1,6 +1,5 @@
 #include "levels/dispatch.hpp"
 
-#include <algorithm>
 #include <atomic>
 #include <stdexcept>
 
@@ -25,14 +24,8 @@ std::vector<const Level*> runnable_levels() {
   return levels;
 }
 
-// AVX-512 is on request only, until the tests have passed on a CPU that has it.
-const Level* automatic_level() {
-  const std::vector<const Level*> levels = runnable_levels();
-  return levels[std::min<std::size_t>(levels.size() - 1, 1)];
-}
-
 std::atomic<const Level*>& active() {
-  static std::atomic<const Level*> level{automatic_level()};
+  static std::atomic<const Level*> level{runnable_levels().back()};
   return level;
 }
 

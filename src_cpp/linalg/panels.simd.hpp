@@ -69,10 +69,17 @@ struct FeatureList {
   Index count = 0;
 };
 
+// Memory to fetch, one address with each feature. Asked for all at once, it would stall the sums.
+struct Fetch {
+  const void* first = nullptr;
+  Index bytes_apart = 0;
+};
+
 // Rows past the last repeat it.
 template <int kRows, bool kListed, class T, class Term>
 CSIM_NOINLINE void accumulate_rows(const Term& term, const View<const T>& rows, const T* panel,
-                                   Start<T> start, FeatureList list, Strip<T>* totals) {
+                                   Start<T> start, FeatureList list, Fetch fetch,
+                                   Strip<T>* totals) {
   using V = Vec<T>;
   V sums[kRows][kPanelVectors];
   const T* own[kRows];
@@ -88,8 +95,11 @@ CSIM_NOINLINE void accumulate_rows(const Term& term, const View<const T>& rows, 
     }
   }
   const Index count = kListed ? list.count : rows.cols;
+  const auto* wanted = static_cast<const char*>(fetch.first != nullptr ? fetch.first : panel);
   CSIM_PRAGMA(GCC unroll 2)
   for (Index step = 0; step < count; ++step) {
+    // Narrower vectors leave memory the time to keep up.
+    if constexpr (kVectorBytes == 64) __builtin_prefetch(wanted + step * fetch.bytes_apart, 1);
     const Index k = kListed ? list.numbers[step] : step;
     V columns[kPanelVectors];
     CSIM_UNROLL
@@ -113,18 +123,48 @@ CSIM_NOINLINE void accumulate_rows(const Term& term, const View<const T>& rows, 
 // up to kRowsFor<Term> rows, and `totals` must have room for that many.
 template <class T, class Term>
 CSIM_INLINE void accumulate(const Term& term, const View<const T>& rows, const T* panel,
-                            Strip<T>* totals, Start<T> start = {}) {
-  if (rows.rows == 1) return accumulate_rows<1, false>(term, rows, panel, start, {}, totals);
-  accumulate_rows<kRowsFor<Term>, false>(term, rows, panel, start, {}, totals);
+                            Strip<T>* totals, Start<T> start = {}, Fetch fetch = {}) {
+  if (rows.rows == 1) return accumulate_rows<1, false>(term, rows, panel, start, {}, fetch, totals);
+  accumulate_rows<kRowsFor<Term>, false>(term, rows, panel, start, {}, fetch, totals);
 }
 
 template <class T, class Term>
 CSIM_INLINE void accumulate(const Term& term, const View<const T>& rows, const T* panel,
-                            Strip<T>* totals, Start<T> start, FeatureList list) {
-  if (list.numbers == nullptr) return accumulate(term, rows, panel, totals, start);
-  if (rows.rows == 1) return accumulate_rows<1, true>(term, rows, panel, start, list, totals);
-  accumulate_rows<kRowsFor<Term>, true>(term, rows, panel, start, list, totals);
+                            Strip<T>* totals, Start<T> start, Fetch fetch, FeatureList list) {
+  if (list.numbers == nullptr) return accumulate(term, rows, panel, totals, start, fetch);
+  if (rows.rows == 1)
+    return accumulate_rows<1, true>(term, rows, panel, start, list, fetch, totals);
+  accumulate_rows<kRowsFor<Term>, true>(term, rows, panel, start, list, fetch, totals);
 }
+
+// Shares out the rows that follow `out`, as many again, among the panels that fill it.
+template <class T>
+class FetchBelow {
+ public:
+  FetchBelow(View<T> out, Index depth)
+      : out_(out),
+        parts_(std::max<Index>(ceil_div(out.cols, kPanelWidth<T>) / out.rows, 1)),
+        width_(out.cols / parts_),
+        bytes_apart_(ceil_div(width_ * kBytes<T>, std::max<Index>(depth, 1))) {}
+
+  CSIM_INLINE Fetch next() {
+    if (row_ == out_.rows) return {};
+    const Fetch fetch{out_[out_.rows + row_] + part_ * width_, bytes_apart_};
+    if (++part_ == parts_) {
+      part_ = 0;
+      ++row_;
+    }
+    return fetch;
+  }
+
+ private:
+  View<T> out_;
+  Index parts_;
+  Index width_;
+  Index bytes_apart_;
+  Index row_ = 0;
+  Index part_ = 0;
+};
 
 // Writes the first `count` values of a strip.
 template <class T>

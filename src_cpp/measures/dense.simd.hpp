@@ -124,12 +124,14 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       const Group centred = Expanded::kApplies && expansion_ ? Group(centred_, group) : Group();
       Strip<T> totals[kPanelRows] = {};
       V checksum{};
+      FetchBelow<T> below(out, batch.cols);
       for (Index col = 0; col < out.cols; col += kPanelWidth<T>, ++panel) {
+        const Fetch fetch = below.next();
         if constexpr (kIsProduct) {
-          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals, {}, live);
+          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals, {}, fetch, live);
         } else if (!Expanded::kApplies || expansion_ == nullptr) {
-          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals);
-        } else if (!expansion_->estimate(centred, live, panel, totals)) {
+          accumulate<T>(formula.term, rows, landmarks_.panels_[panel], totals, {}, fetch);
+        } else if (!expansion_->estimate(centred, live, fetch, panel, totals)) {
           expansion_->mend(formula.term, batch, centred_, group, landmarks_.panels_, panel, totals);
         }
         Strip<T> norms = {};

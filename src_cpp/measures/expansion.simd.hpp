@@ -1,7 +1,7 @@
 // Sums of differences in half the steps:
 //
-//   sum (x - y)^2 = sum x^2 + sum y^2 - 2 sum x y      sum |x - y| = sum x + sum y - 2 sum min(x,
-//   y)
+//   sum (x - y)^2 = sum x^2 + sum y^2 - 2 sum x y
+//   sum |x - y| = sum x + sum y - 2 sum min(x, y)
 //
 // These cancel when two points are close to each other and far from the origin. So both sides are
 // first centred on the landmarks' median, and pairs that are still close are done again from their
@@ -77,10 +77,10 @@ class Expansion {
   };
 
   // A group's totals against one panel. Says whether no pair can be close.
-  CSIM_INLINE bool estimate(const Group& group, FeatureList live, Index panel,
+  CSIM_INLINE bool estimate(const Group& group, FeatureList live, Fetch fetch, Index panel,
                             Strip<T>* totals) const {
     const Start<T> start{&sums_[panel * kPanelWidth<T>], group.sums};
-    accumulate(inner_, group.values, panels_[panel], totals, start, live);
+    accumulate(inner_, group.values, panels_[panel], totals, start, fetch, live);
     bool apart = true;
     CSIM_UNROLL
     for (int v = 0; v < kPanelVectors; ++v) {

@@ -154,7 +154,7 @@ class TangentLandmarks final : public DenseLandmarks<T> {
         for (Index number = 0; number < ceil_div(count_ * each_, kPanelRows); ++number) {
           const Range group = Range{0, count_ * each_}.piece(number, kPanelRows);
           accumulate<T>(Product{}, vectors_.as_const().part(group, {0, samples_.cols}),
-                        landmarks_.panels_[v][panel], totals + group.begin, {}, live_[number]);
+                        landmarks_.panels_[v][panel], totals + group.begin, {}, {}, live_[number]);
         }
       }
     }
