@@ -1,7 +1,8 @@
 """Each kernel as a share of the machine's peak arithmetic or memory rate, whichever binds it.
 
-Only the steps that no method could spare are counted: one multiply-add for each feature of each
-pair, and one pass over the input and the output. All else counts against the kernel.
+Only the steps that no method could spare are counted: for each feature of each pair one
+multiply-add, or for Manhattan a minimum and an addition; and one pass over the input and the
+output. All else counts against the kernel.
 """
 
 import ctypes
@@ -41,8 +42,8 @@ class Machine:
         self._library = ctypes.CDLL(str(library))
         self._memory = [np.ones(_BYTES_EACH + 64, np.uint8) for _ in range(CORES)]
 
-    def compute(self, cores: int = CORES) -> int:
-        return self._on_each("multiply_and_add", [(_ROUNDS,)] * cores)
+    def compute(self, step: str, cores: int = CORES) -> int:
+        return self._on_each(step, [(_ROUNDS,)] * cores)
 
     def move(self, way: str) -> int:
         starts = [-(-each.ctypes.data // 64) * 64 for each in self._memory]
@@ -64,13 +65,17 @@ class Kernel:
     # Inner products for each pair.
     products: int = 1
 
+    @property
+    def step(self) -> str:
+        return "compare_and_add" if self.name == "Manhattan" else "multiply_and_add"
+
 
 def report(machine: Machine, kernel: Kernel) -> bool:
     X, landmarks = kernel.X, kernel.landmarks
     out = np.ones((len(X), len(landmarks)), X.dtype)
     ours = partial(csim.pairwise, X, landmarks, kernel.measure, out=out)
     probes = [
-        machine.compute,
+        partial(machine.compute, kernel.step),
         partial(machine.move, "read_memory"),
         partial(machine.move, "write_memory"),
     ]
@@ -78,7 +83,7 @@ def report(machine: Machine, kernel: Kernel) -> bool:
     *peaks, alone, seconds, one_thread = best_times(
         [
             *probes,
-            partial(machine.compute, 1),
+            partial(machine.compute, kernel.step, 1),
             ours,
             on_one_thread(ours),
         ]

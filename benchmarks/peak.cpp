@@ -19,22 +19,33 @@ constexpr int kChains = 12;
 #define OPAQUE(value) asm volatile("" : "+v"(value))
 #endif
 
-extern "C" {
-
 // Gives the number of lanes that it has stepped.
-std::int64_t multiply_and_add(std::int64_t rounds) {
+template <class Term>
+std::int64_t add_terms(std::int64_t rounds, Term term) {
   V sums[kChains] = {};
   V x = V{} + 1e-3F;
-  const V y = x + x;
+  V y = x + x;
+  OPAQUE(y);
   for (std::int64_t round = 0; round < rounds; ++round) {
 #pragma GCC unroll 12
     for (V& sum : sums) {
       OPAQUE(x);
-      sum += x * y;
+      sum += term(x, y);
       OPAQUE(sum);
     }
   }
   return rounds * kChains * kLanes;
+}
+
+extern "C" {
+
+std::int64_t multiply_and_add(std::int64_t rounds) {
+  return add_terms(rounds, [](V x, V y) { return x * y; });
+}
+
+// The product makes the addition a fused one, which on AMD's CPUs runs beside the minimum.
+std::int64_t compare_and_add(std::int64_t rounds) {
+  return add_terms(rounds, [](V x, V y) { return (x < y ? x : y) * y; });
 }
 
 // Four streams, since one leaves a core's prefetchers idle. These two give the bytes moved.
