@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.model_selection import PredefinedSplit
 
 import csim
+from csim.features.landmark_counts import automatic_count
 from csim.runtime import Work
 from csim.similarities.coordinates import Coordinates
 
@@ -174,7 +175,7 @@ def test_landmarks_follow_the_size_of_the_data_and_the_cost(random):
     X = random.normal(size=(1500, 2))
     assert count("euclidean", X[:100]) == 100
     assert 512 < count("euclidean", X) < 1500
-    assert csim.landmarks.automatic_count(10**6, 1e4, 1000) == 64
+    assert automatic_count(10**6, 1e4, 1000) == 64
 
 
 @pytest.mark.parametrize("fixed", [{}, {"transfer": "identity", "alpha": 0.01}])
