@@ -10,6 +10,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 
 import csim
 
@@ -71,7 +72,13 @@ def test_the_exact_solver_starts_from_the_rows_that_fit(random):
     exact = clone(model.set_params(solver="exact")).fit(X, y)
     streamed = model.set_params(max_memory=3000 * 20 * 8).fit(X, y)
     assert np.abs(streamed.decision_function(X) - exact.decision_function(X)).mean() < 0.02
-    assert streamed.n_iter_ < exact.n_iter_
+
+    def error_after_four_steps(max_memory):
+        with pytest.warns(ConvergenceWarning):
+            model.set_params(max_iter=4, max_memory=max_memory).fit(X, y)
+        return np.abs(model.decision_function(X) - exact.decision_function(X)).mean()
+
+    assert error_after_four_steps(3000 * 20 * 8) < error_after_four_steps(None) / 2
 
 
 def test_pegasos_streams_rows_that_are_sorted_by_class(sorted_classes):

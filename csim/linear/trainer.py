@@ -170,11 +170,12 @@ class Trainer:
         The passes start from the optimum on as many rows as can be held."""
         room = source.work.max_bytes // (source.n_cols * source.dtype.itemsize)
         some, own = source.thinned(int(np.clip(room, *_STARTING_ROWS)), targets, random)
-        small, variances = _risk(some.then(whitening.apply).held(), own, self.objective)
+        some = some.then(whitening.apply)
+        small, variances = _risk(some.held(), own, self.objective)
         centre = whitening.centre.astype(source.dtype)
         risk = Risk(source, targets, self.objective, centre, directions=whitening.directions)
         start = risk.start()
-        if small.source.fits:
+        if some.fits:
             small = replace(small, centre=np.zeros_like(small.centre))
             start = self._follow_gradients(small, variances, alphas, start, random)[0]
         return self._follow_gradients(risk, variances, alphas, start, random)[1]
