@@ -1,11 +1,13 @@
 """The linear problem's objective, and its optimum by other solvers."""
 
+import joblib
 import numpy as np
 from scipy.optimize import linprog, minimize
 from scipy.special import huber
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.svm import SVC, SVR
 
+_OPTIMA = {}
 EPSILON = 0.1
 LOSSES = {
     "hinge": lambda p, y: np.maximum(1 - y * p, 0),
@@ -23,7 +25,14 @@ def objective(loss, X, y, alpha, coef, intercept, weights=None):
     return np.average(losses, weights=weights) + alpha / 2 * coef @ coef
 
 
-def optimum(loss, X, y, alpha, weights=None):
+def optimum(*problem):
+    """Remembered, because a test asks again at each SIMD level and precision."""
+    if (key := joblib.hash(problem)) not in _OPTIMA:
+        _OPTIMA[key] = _find_optimum(*problem)
+    return _OPTIMA[key]
+
+
+def _find_optimum(loss, X, y, alpha, weights=None):
     C = 1 / (alpha * (len(X) if weights is None else weights.sum()))
     peer = {
         "hinge": SVC(kernel="linear", C=C, tol=1e-7),
