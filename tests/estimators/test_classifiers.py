@@ -25,7 +25,7 @@ def make(request):
     return partial(csim.PairClassifier, n_pairs=48, per_class=per_class, random_state=0)
 
 
-def test_handwritten_digits(make, digits, level):
+def test_handwritten_digits(make, digits):
     X, X_test, y, y_test = digits
     model = make("euclidean", n_landmarks=200, dtype=np.float32).fit(X, y)
     assert model.score(X_test, y_test) > 0.955
