@@ -69,10 +69,10 @@ struct FeatureList {
   Index count = 0;
 };
 
-// Memory to fetch, one address with each feature. Asked for all at once, it would stall the sums.
+// Memory to fetch, a little with each feature. Asked for all at once, it would stall the sums.
 struct Fetch {
   const void* first = nullptr;
-  Index bytes_apart = 0;
+  Index bytes = 0;
 };
 
 // Rows past the last repeat it.
@@ -96,10 +96,11 @@ CSIM_NOINLINE void accumulate_rows(const Term& term, const View<const T>& rows, 
   }
   const Index count = kListed ? list.count : rows.cols;
   const auto* wanted = static_cast<const char*>(fetch.first != nullptr ? fetch.first : panel);
+  const Index bytes_apart = fetch.bytes / std::max<Index>(count, 1);
   CSIM_PRAGMA(GCC unroll 2)
   for (Index step = 0; step < count; ++step) {
     // Narrower vectors leave memory the time to keep up.
-    if constexpr (kVectorBytes == 64) __builtin_prefetch(wanted + step * fetch.bytes_apart, 1);
+    if constexpr (kVectorBytes == 64) __builtin_prefetch(wanted + step * bytes_apart, 0, 2);
     const Index k = kListed ? list.numbers[step] : step;
     V columns[kPanelVectors];
     CSIM_UNROLL
@@ -141,15 +142,14 @@ CSIM_INLINE void accumulate(const Term& term, const View<const T>& rows, const T
 template <class T>
 class FetchBelow {
  public:
-  FetchBelow(View<T> out, Index depth)
+  explicit FetchBelow(View<T> out)
       : out_(out),
         parts_(std::max<Index>(ceil_div(out.cols, kPanelWidth<T>) / out.rows, 1)),
-        width_(out.cols / parts_),
-        bytes_apart_(ceil_div(width_ * kBytes<T>, std::max<Index>(depth, 1))) {}
+        width_(out.cols / parts_) {}
 
   CSIM_INLINE Fetch next() {
     if (row_ == out_.rows) return {};
-    const Fetch fetch{out_[out_.rows + row_] + part_ * width_, bytes_apart_};
+    const Fetch fetch{out_[out_.rows + row_] + part_ * width_, width_ * kBytes<T>};
     if (++part_ == parts_) {
       part_ = 0;
       ++row_;
@@ -161,7 +161,6 @@ class FetchBelow {
   View<T> out_;
   Index parts_;
   Index width_;
-  Index bytes_apart_;
   Index row_ = 0;
   Index part_ = 0;
 };

@@ -124,7 +124,7 @@ class FormulaLandmarks final : public DenseLandmarks<T> {
       const Group centred = Expanded::kApplies && expansion_ ? Group(centred_, group) : Group();
       Strip<T> totals[kPanelRows] = {};
       V checksum{};
-      FetchBelow<T> below(out, batch.cols);
+      FetchBelow<T> below(out);
       for (Index col = 0; col < out.cols; col += kPanelWidth<T>, ++panel) {
         const Fetch fetch = below.next();
         if constexpr (kIsProduct) {

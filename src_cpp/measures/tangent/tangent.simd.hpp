@@ -149,12 +149,19 @@ class TangentLandmarks final : public DenseLandmarks<T> {
     }
 
     void multiply(Index panel) {
+      const std::vector<Panels<T>>& panels = landmarks_.panels_;
+      const Index groups = ceil_div(count_ * each_, kPanelRows);
+      // The panels outgrow the cache, so each group of rows fetches its share of the next.
+      const Index share = samples_.cols * kPanelWidth<T> / groups;
       for (Index v = 0; v < landmarks_.vectors_; ++v) {
         auto* totals = reinterpret_cast<Strip<T>*>(products_[v]);
-        for (Index number = 0; number < ceil_div(count_ * each_, kPanelRows); ++number) {
+        const T* next = v + 1 < landmarks_.vectors_ ? panels[v + 1][panel]
+                                                    : panels[0][(panel + 1) % panels[0].size()];
+        for (Index number = 0; number < groups; ++number) {
+          const Fetch fetch{next + number * share, share * kBytes<T>};
           const Range group = Range{0, count_ * each_}.piece(number, kPanelRows);
           accumulate<T>(Product{}, vectors_.as_const().part(group, {0, samples_.cols}),
-                        landmarks_.panels_[v][panel], totals + group.begin, {}, {}, live_[number]);
+                        panels[v][panel], totals + group.begin, {}, fetch, live_[number]);
         }
       }
     }
