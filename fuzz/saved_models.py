@@ -66,7 +66,8 @@ def mutated_array(content: bytes, random: np.random.Generator) -> bytes:
         array.flat[random.integers(array.size)] = pick(random, [-1, 0, 1000, *extremes])
     else:
         wider = np.atleast_1d(array).repeat(2, axis=-1)
-        array = pick(random, [array.T, array[None], array.ravel()[1:], wider, array.astype(bool)])
+        flags = np.asarray(array != np.zeros_like(array))
+        array = pick(random, [array.T, array[None], array.ravel()[1:], wider, flags])
     np.save(file, array)
     return file.getvalue()
 

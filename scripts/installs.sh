@@ -20,7 +20,8 @@ import tomllib
 for each in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
     print(each.replace(">=", "=="))
 END
-  new_environment oldest "$python" "${wheel}[test]" --requirement "$scratch/pins"
+  # The tests' own pyarrow has to suit NumPy 1 too.
+  new_environment oldest "$python" "${wheel}[test]" "pyarrow<15" --requirement "$scratch/pins"
   copy_to "$scratch/oldest/work" tests fuzz docs examples pyproject.toml README.md
   (cd "$scratch/oldest/work" && ../bin/python -m pytest -n auto)
 }

@@ -9,6 +9,7 @@ from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold, KFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.fixes import parse_version
 
 import csim
 
@@ -81,6 +82,10 @@ def test_a_query_with_billions_of_pairs(random):
     )
 
 
+@pytest.mark.skipif(
+    parse_version(sklearn.__version__) < parse_version("1.8"),
+    reason="older searches route nothing to a pipeline's score",
+)
 def test_a_grid_search_gives_each_fold_its_own_ids(queries):
     X, y, qid = queries
     pipeline = make_pipeline(StandardScaler(), make(transfer="identity", alpha=1e-4))
