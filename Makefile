@@ -20,8 +20,7 @@ test: $(VENV)/.built $(VENV)/.test
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
 
 # LEVELS=all takes in the wider SIMD levels too.
-sanitize: $(VENV)/.built $(VENV)/.test
-	$(PIP) pybind11
+sanitize: $(VENV)/.test $(VENV)/.lint
 	scripts/sanitize.sh $(BIN)/python $(or $(LEVELS),baseline)
 
 fuzz: $(VENV)/.built $(VENV)/.test
@@ -40,7 +39,7 @@ platforms: $(VENV)/.built $(VENV)/.test
 benchmark: $(VENV)/.built $(VENV)/.benchmark
 	$(BIN)/python -m benchmarks $(if $(DATA),--data $(DATA)) $(ONLY)
 
-lint: $(VENV)/.built $(VENV)/.lint
+lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -65,9 +64,9 @@ $(VENV)/.built: setup.py pyproject.toml $(CPP) | $(BIN)/python
 	$(PIP) --editable .
 	touch $@
 
-# One extra's requirements, without building the core again.
+# The package's requirements and one extra's, without building the core.
 $(VENV)/.test $(VENV)/.lint $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml | $(BIN)/python
-	$(BIN)/python -c "import tomllib; print(*tomllib.load(open('pyproject.toml', 'rb')) \
-	    ['project']['optional-dependencies']['$*'], sep='\n')" > $@.txt
+	$(BIN)/python -c "import tomllib; own = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
+	    print(*own['dependencies'], *own['optional-dependencies']['$*'], sep='\n')" > $@.txt
 	$(PIP) --requirement $@.txt
 	touch $@
