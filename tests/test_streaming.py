@@ -72,6 +72,7 @@ def test_the_exact_solver_starts_from_the_rows_that_fit(random):
     exact = clone(model.set_params(solver="exact")).fit(X, y)
     streamed = model.set_params(max_memory=3000 * 20 * 8).fit(X, y)
     assert np.abs(streamed.decision_function(X) - exact.decision_function(X)).mean() < 0.02
+    assert streamed.n_iter_ < exact.n_iter_
 
     def error_after_four_steps(max_memory):
         with pytest.warns(ConvergenceWarning):
