@@ -35,6 +35,7 @@ class Machine:
 
     def __init__(self, folder: str) -> None:
         library = Path(folder, "peak.so")
+        # The probe is built where it runs and never shipped, so it may name this CPU.
         # Tuned for some CPUs, GCC would split the fused steps.
         flags = ["-O3", "-march=native", "-mtune=generic", "-ffp-contract=fast", "-shared", "-fPIC"]
         source = Path(__file__).with_name("peak.cpp")
