@@ -43,7 +43,7 @@ def stored(values: _Array, rows: _Array | None, cols: _Array | None, /) -> Produ
 def stored_sparse(matrix: _SparseRows, absent: float, /) -> Producer: ...
 def sort_rows(matrix: _SparseRows, columns: _Array, values: _Array, run: Run, /) -> bool: ...
 def transferred(
-    values: Producer, curve: Curve, slope: float, offset: float, ceiling: float, gain: float, /
+    values: Producer, curve: Curve, slope: float, offset: float, ceiling: float, gain: float
 ) -> Producer: ...
 def pair_differences(values: Producer, first: _Array, second: _Array, /) -> Producer: ...
 def projected(
@@ -80,7 +80,7 @@ class Loss:
 
 class PegasosSettings:
     def __init__(
-        self, loss: Loss, radius: float, fit_intercept: bool, row_length: float, /
+        self, loss: Loss, radius: float, fit_intercept: bool, row_length: float
     ) -> None: ...
 
 def shuffles(rows: int, epochs: int, seed: int, /) -> _Array: ...
@@ -92,7 +92,6 @@ def pegasos_steps(
     order: _Array,
     state: _PegasosState,
     run: Run,
-    /,
 ) -> None: ...
 def sparse_pegasos_steps(
     settings: PegasosSettings,
@@ -101,7 +100,6 @@ def sparse_pegasos_steps(
     order: _Array,
     state: _PegasosState,
     run: Run,
-    /,
 ) -> None: ...
 
 class Nearest:
@@ -119,7 +117,6 @@ def prepare_tangent(
     centre: _Array,
     landmarks: _Array,
     run: Run,
-    /,
 ) -> _Landmarks: ...
 
 class Ground:
@@ -139,7 +136,6 @@ def earth_movers(
     normalize: bool,
     single: bool,
     nanoseconds: float,
-    /,
 ) -> Producer: ...
 def is_metric(costs: _Array, run: Run, /) -> bool: ...
 
@@ -160,7 +156,6 @@ def differentiate_rows(
     slopes: _Array,
     curvatures: _Array | None,
     run: Run,
-    /,
 ) -> _Array: ...
 def differentiate_queries(
     scores: _Array,
@@ -170,7 +165,6 @@ def differentiate_queries(
     slopes: _Array,
     curvatures: _Array | None,
     run: Run,
-    /,
 ) -> _Array: ...
 def sum_rows(rows: _Array, centre: _Array, factors: _Array, run: Run, /) -> _Array: ...
 def sum_cross_products(
@@ -181,7 +175,6 @@ def sum_cross_products(
     factors: _Array,
     sums: _Array,
     run: Run,
-    /,
 ) -> None: ...
 
 # Four numbers for each round of each problem: positive, negative, threshold and weight.
@@ -194,7 +187,6 @@ def boost_stumps(
     candidates: int,
     seed: int,
     run: Run,
-    /,
 ) -> _Array: ...
 def prepare_gower(
     feature_scale: _Array, caps: _Array, fill_value: float, landmarks: _Array, /
@@ -230,7 +222,6 @@ class AlignmentSpec:
         mismatch: float,
         gap_open: float,
         gap_extend: float,
-        /,
     ) -> None: ...
 
 class SequenceLandmarks:
@@ -245,5 +236,5 @@ def prepare_compiled(
     address: int, landmarks: _Sequences, single: bool, nanoseconds: float, /
 ) -> SequenceLandmarks: ...
 def sum_differences(
-    samples: _Array, landmarks: _Array, pulls: _Array, caps: _Array, squared: bool, run: Run, /
+    samples: _Array, landmarks: _Array, slopes: _Array, caps: _Array, squared: bool, run: Run
 ) -> _Array: ...

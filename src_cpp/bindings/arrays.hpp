@@ -16,6 +16,7 @@
 namespace csim::bindings {
 
 namespace py = pybind11;
+using namespace py::literals;
 
 using OptionalArray = std::optional<py::array>;
 using Handle = std::shared_ptr<AnyProducer>;

@@ -121,7 +121,8 @@ void bind_blocks(py::module_& module) {
              py::keep_alive<0, 3>());
   module.def("stored_sparse", stored_sparse, py::keep_alive<0, 1>());
   module.def("sort_rows", sort_sparse_rows);
-  module.def("transferred", transferred, py::keep_alive<0, 1>());
+  module.def("transferred", transferred, "values"_a, "curve"_a, "slope"_a, "offset"_a, "ceiling"_a,
+             "gain"_a, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
   module.def("some_columns", some_columns, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("less_columns", less_columns, py::keep_alive<0, 1>());

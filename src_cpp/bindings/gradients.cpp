@@ -75,10 +75,13 @@ void sum_cross_products(const py::array& features, const py::array& centre, doub
 }  // namespace
 
 void bind_gradients(py::module_& module) {
-  module.def("differentiate_rows", differentiate_rows);
-  module.def("differentiate_queries", differentiate_queries);
+  module.def("differentiate_rows", differentiate_rows, "scores"_a, "offsets"_a, "ranks"_a,
+             "targets"_a, "loss"_a, "smoothing"_a, "slopes"_a, "curvatures"_a, "run"_a);
+  module.def("differentiate_queries", differentiate_queries, "scores"_a, "order"_a, "offsets"_a,
+             "targets"_a, "slopes"_a, "curvatures"_a, "run"_a);
   module.def("sum_rows", sum_rows);
-  module.def("sum_cross_products", sum_cross_products);
+  module.def("sum_cross_products", sum_cross_products, "features"_a, "centre"_a, "unit"_a,
+             "extras"_a, "factors"_a, "sums"_a, "run"_a);
 }
 
 }  // namespace csim::bindings

@@ -93,11 +93,11 @@ py::object prepare_tangent(Index height, Index width, const std::vector<double>&
 }
 
 py::array sum_differences(const py::array& samples, const py::array& landmarks,
-                          const py::array& pulls, const py::array& caps, bool squared, Run& run) {
+                          const py::array& slopes, const py::array& caps, bool squared, Run& run) {
   const auto rows = matrix_of<const double>(samples);
   const auto columns = matrix_of<const double>(landmarks);
   require(columns.rows == rows.cols, "samples and landmarks differ in width");
-  const auto factors = shaped<const double>(pulls, rows.rows, columns.cols);
+  const auto factors = shaped<const double>(slopes, rows.rows, columns.cols);
   const auto* limits = vector_of<double>(caps, rows.cols);
   return to_array(without_gil([&] {
     return active_level().sum_differences(rows, columns, factors, limits, squared, run);
@@ -113,9 +113,12 @@ void bind_measures(py::module_& module) {
   bind_sparse_landmarks<double>(module, "SparseLandmarks64");
   module.def("prepare_dense", prepare_dense);
   module.def("prepare_sparse", prepare_sparse, py::keep_alive<0, 4>());
-  module.def("sum_differences", sum_differences);
+  module.def("sum_differences", sum_differences, "samples"_a, "landmarks"_a, "slopes"_a, "caps"_a,
+             "squared"_a, "run"_a);
   module.def("prepare_gower", prepare_gower);
-  module.def("prepare_tangent", prepare_tangent, py::keep_alive<0, 8>());
+  module.def("prepare_tangent", prepare_tangent, "height"_a, "width"_a, "smoothing"_a,
+             "background"_a, "moves"_a, "two_sided"_a, "centre"_a, "landmarks"_a, "run"_a,
+             py::keep_alive<0, 8>());
 }
 
 }  // namespace csim::bindings

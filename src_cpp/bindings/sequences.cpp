@@ -128,7 +128,9 @@ void bind_sequences(py::module_& module) {
       .value("local", AlignmentSpec::Mode::kLocal)
       .value("end_to_end", AlignmentSpec::Mode::kGlobal)
       .value("semi_global", AlignmentSpec::Mode::kSemiGlobal);
-  py::class_<AlignmentSpec>(module, "AlignmentSpec").def(py::init(&alignment_spec));
+  py::class_<AlignmentSpec>(module, "AlignmentSpec")
+      .def(py::init(&alignment_spec), "mode"_a, "alphabet"_a, "scores"_a, "match"_a, "mismatch"_a,
+           "gap_open"_a, "gap_extend"_a);
   py::class_<Prepared>(module, "SequenceLandmarks")
       .def(
           "against",

@@ -82,11 +82,15 @@ py::array boost_stumps(const py::array& similarities, const TargetArrays& arrays
 void bind_solvers(py::module_& module) {
   py::class_<LossSpec>(module, "Loss").def(py::init<std::string, double>());
   py::class_<PegasosSettings>(module, "PegasosSettings")
-      .def(py::init<LossSpec, double, bool, double>());
-  module.def("boost_stumps", boost_stumps);
+      .def(py::init<LossSpec, double, bool, double>(), "loss"_a, "radius"_a, "fit_intercept"_a,
+           "row_length"_a);
+  module.def("boost_stumps", boost_stumps, "similarities"_a, "targets"_a, "landmark_rows"_a,
+             "pairs"_a, "rounds"_a, "candidates"_a, "seed"_a, "run"_a);
   module.def("shuffles", shuffles);
-  module.def("pegasos_steps", pegasos_steps);
-  module.def("sparse_pegasos_steps", step_on_sparse_rows);
+  module.def("pegasos_steps", pegasos_steps, "settings"_a, "features"_a, "centre"_a, "targets"_a,
+             "order"_a, "state"_a, "run"_a);
+  module.def("sparse_pegasos_steps", step_on_sparse_rows, "settings"_a, "features"_a, "targets"_a,
+             "order"_a, "state"_a, "run"_a);
 }
 
 }  // namespace csim::bindings

@@ -8,32 +8,34 @@ namespace csim::bindings {
 namespace {
 
 // The tuple (offsets, masses, points).
-using PileArrays = std::tuple<py::array, py::array, OptionalArray>;
+using SignatureArrays = std::tuple<py::array, py::array, OptionalArray>;
 
 View<const double> matrix_or_none(const OptionalArray& array) {
   return array ? matrix_of<const double>(*array) : View<const double>{};
 }
 
 // `bins` is 0 for point sets.
-Piles piles_of(const PileArrays& arrays, Index bins) {
+Signatures signatures_of(const SignatureArrays& arrays, Index bins) {
   const auto& [offsets, masses, points] = arrays;
   const auto* values = data_of<const double>(masses, 1);
-  const Piles piles{indices_of(offsets, masses.shape(0) + 1), offsets.shape(0) - 1, values,
-                    matrix_or_none(points)};
-  require(piles.count >= 0 && points.has_value() == (bins == 0), "the piles don't suit the ground");
-  require(!points || (piles.points.rows == masses.shape(0) && piles.points.cols > 0),
+  const Signatures signatures{indices_of(offsets, masses.shape(0) + 1), offsets.shape(0) - 1,
+                              values, matrix_or_none(points)};
+  require(signatures.count >= 0 && points.has_value() == (bins == 0),
+          "the signatures don't suit the ground");
+  require(!points || (signatures.points.rows == masses.shape(0) && signatures.points.cols > 0),
           "each mass needs a point");
-  for (Index i = 0; i < piles.count; ++i) {
-    const Index size = piles.offsets[i + 1] - piles.offsets[i];
-    require(bins == 0 ? size > 0 : size == bins, "a pile has the wrong size");
+  for (Index i = 0; i < signatures.count; ++i) {
+    const Index size = signatures.offsets[i + 1] - signatures.offsets[i];
+    require(bins == 0 ? size > 0 : size == bins, "a signature has the wrong size");
   }
-  return piles;
+  return signatures;
 }
 
-Handle earth_movers(const PileArrays& samples, const py::array& rows, const PileArrays& landmarks,
-                    const OptionalArray& costs, const OptionalArray& places,
-                    const std::vector<Index>& grid, EmdSpec::Ground ground, bool cancels,
-                    bool normalize, bool single, double cost) {
+Handle earth_movers(const SignatureArrays& samples, const py::array& rows,
+                    const SignatureArrays& landmarks, const OptionalArray& costs,
+                    const OptionalArray& places, const std::vector<Index>& grid,
+                    EmdSpec::Ground ground, bool cancels, bool normalize, bool single,
+                    double cost) {
   const EmdSpec spec{ground,   matrix_or_none(costs), matrix_or_none(places), grid, cancels,
                      normalize};
   const Index bins = std::max(spec.costs.rows, spec.places.rows);
@@ -43,8 +45,8 @@ Handle earth_movers(const PileArrays& samples, const py::array& rows, const Pile
   require(places ? spec.places.rows == bins && cells == bins : grid.empty(),
           "the grid has the wrong shape");
   require(bins > 0 || !cancels, "only histograms can cancel");
-  const Piles from = piles_of(samples, bins);
-  const Piles to = piles_of(landmarks, bins);
+  const Signatures from = signatures_of(samples, bins);
+  const Signatures to = signatures_of(landmarks, bins);
   require(from.points.cols == to.points.cols, "the points differ in dimension");
   const Selection chosen{indices_of(rows, from.count), rows.shape(0)};
   if (single) return to_python(kernels<float>().earth_movers(spec, from, chosen, to, cost));
@@ -81,7 +83,9 @@ void bind_transport(py::module_& module) {
       .value("euclidean", EmdSpec::Ground::kEuclidean)
       .value("squared_euclidean", EmdSpec::Ground::kSquaredEuclidean)
       .value("manhattan", EmdSpec::Ground::kManhattan);
-  module.def("earth_movers", earth_movers, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
+  module.def("earth_movers", earth_movers, "samples"_a, "rows"_a, "landmarks"_a, "costs"_a,
+             "places"_a, "grid"_a, "ground"_a, "cancels"_a, "normalize"_a, "single"_a,
+             "nanoseconds"_a, py::keep_alive<0, 1>(), py::keep_alive<0, 2>(),
              py::keep_alive<0, 3>(), py::keep_alive<0, 4>(), py::keep_alive<0, 5>());
   module.def("is_metric", is_metric);
   module.def("transport_plan", transport_plan);

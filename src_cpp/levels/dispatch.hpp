@@ -30,8 +30,8 @@ struct Kernels {
                                                                      Run&);
   std::shared_ptr<SequenceLandmarks<T, T>> (*prepare_warping)(const WarpingSpec&,
                                                               const Sequences<T>&, Run&);
-  ProducerPtr<T> (*earth_movers)(EmdSpec, const Piles& samples, Selection rows,
-                                 const Piles& landmarks, double cost);
+  ProducerPtr<T> (*earth_movers)(EmdSpec, const Signatures& samples, Selection rows,
+                                 const Signatures& landmarks, double cost);
   ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
   ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
   ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre,
@@ -50,8 +50,8 @@ struct Level {
   Kernels<float> single_precision;
   Kernels<double> double_precision;
   std::vector<double> (*sum_differences)(View<const double> samples, View<const double> landmarks,
-                                         View<const double> pulls, const double* caps, bool squared,
-                                         Run&);
+                                         View<const double> slopes, const double* caps,
+                                         bool squared, Run&);
   void (*align_with_themselves)(const AlignmentSpec&, const Sequences<Letter>&, double* scores,
                                 Run&);
   bool (*is_metric)(View<const double> costs, Run&);

@@ -5,10 +5,10 @@
 
 namespace csim::CSIM_LEVEL {
 
-// For each feature, the sum over all pairs of pulls[i][j] * min(|x - l|, cap), or with `squared`
-// of pulls[i][j] * (x - l)^2. A gap adds nothing. `landmarks` has a row for each feature.
+// For each feature, the sum over all pairs of slopes[i][j] * min(|x - l|, cap), or with `squared`
+// of slopes[i][j] * (x - l)^2. A gap adds nothing. `landmarks` has a row for each feature.
 inline std::vector<double> sum_differences(View<const double> samples, View<const double> landmarks,
-                                           View<const double> pulls, const double* caps,
+                                           View<const double> slopes, const double* caps,
                                            bool squared, Run& run) {
   using V = Floats;
   constexpr Index kRows = 4;
@@ -19,10 +19,10 @@ inline std::vector<double> sum_differences(View<const double> samples, View<cons
   Matrix<double> partial(tasks, samples.cols);
   parallel_for(run, tasks, [&](Index task, int /*worker*/) {
     const Range rows = Range{0, samples.rows}.piece(task, kTaskRows);
-    Matrix<float> own(round_up(rows.size(), kRows), pulls.cols);
+    Matrix<float> own(round_up(rows.size(), kRows), slopes.cols);
     for (Index i = 0; i < own.view().rows; ++i) {
-      for (Index j = 0; j < pulls.cols; ++j)
-        own[i][j] = i < rows.size() ? static_cast<float>(pulls[rows.begin + i][j]) : 0;
+      for (Index j = 0; j < slopes.cols; ++j)
+        own[i][j] = i < rows.size() ? static_cast<float>(slopes[rows.begin + i][j]) : 0;
     }
     for (Index k = 0; k < samples.cols; ++k) {
       const V cap = splat<V>(caps[k]);
@@ -31,7 +31,7 @@ inline std::vector<double> sum_differences(View<const double> samples, View<cons
         V x[kRows];
         for (Index i = 0; i < kRows; ++i)
           x[i] = splat<V>(samples[std::min(rows.begin + first + i, rows.end - 1)][k]);
-        for (Index j = 0; j < pulls.cols; j += kLanes<float>) {
+        for (Index j = 0; j < slopes.cols; j += kLanes<float>) {
           const V landmark = load(columns[k] + j);
           CSIM_UNROLL
           for (int i = 0; i < kRows; ++i) {

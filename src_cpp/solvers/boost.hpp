@@ -40,11 +40,11 @@ class Booster {
       : similarities_(similarities),
         settings_(settings),
         seed_(seed),
-        pulls_(similarities.cols),
+        signed_weights_(similarities.cols),
         differences_(similarities.cols),
         sorted_(similarities.cols) {
     for (Index i = 0; i < similarities.cols; ++i) {
-      pulls_[i] = targets.weight(i) * targets.target(i, problem);
+      signed_weights_[i] = targets.weight(i) * targets.target(i, problem);
     }
   }
 
@@ -65,8 +65,9 @@ class Booster {
       stumps[round] = stump;
       if (error <= 1e-12) return run.advance(settings_.rounds - round);
       const double growth = std::exp(2 * stump.weight);
-      for (std::size_t i = 0; i < pulls_.size(); ++i) {
-        if ((differences_[i] > stump.threshold) != (pulls_[i] > 0)) pulls_[i] *= growth;
+      for (std::size_t i = 0; i < signed_weights_.size(); ++i) {
+        if ((differences_[i] > stump.threshold) != (signed_weights_[i] > 0))
+          signed_weights_[i] *= growth;
       }
     }
   }
@@ -76,18 +77,20 @@ class Booster {
 
   void normalize() {
     double total = 0;
-    for (const double pull : pulls_) total += std::abs(pull);
-    for (double& pull : pulls_) {
+    for (const double signed_weight : signed_weights_) total += std::abs(signed_weight);
+    for (double& signed_weight : signed_weights_) {
       // The floor keeps a row from vanishing for good.
-      if (pull != 0) pull = std::copysign(std::max(std::abs(pull) / total, 1e-200), pull);
+      if (signed_weight != 0)
+        signed_weight =
+            std::copysign(std::max(std::abs(signed_weight) / total, 1e-200), signed_weight);
     }
     if (settings_.landmark_rows == nullptr) return;
     for (int side = 0; side < 2; ++side) {
       cumulative_[side].resize(similarities_.rows);
       double sum = 0;
       for (Index j = 0; j < similarities_.rows; ++j) {
-        const double pull = pulls_[settings_.landmark_rows[j]];
-        cumulative_[side][j] = sum += std::max(side == 0 ? pull : -pull, 0.0);
+        const double signed_weight = signed_weights_[settings_.landmark_rows[j]];
+        cumulative_[side][j] = sum += std::max(side == 0 ? signed_weight : -signed_weight, 0.0);
       }
     }
   }
@@ -129,12 +132,12 @@ class Booster {
       }
       const double scale = kBins / std::max<double>(high - low, 1e-300);
       std::array<double, kBins> bins{};
-      for (std::size_t i = 0; i < pulls_.size(); ++i) {
+      for (std::size_t i = 0; i < signed_weights_.size(); ++i) {
         const double place =
             std::min<double>(kBins - 1, std::max(0.0, (differences_[i] - low) * scale));
-        bins[static_cast<int>(place)] += pulls_[i];
+        bins[static_cast<int>(place)] += signed_weights_[i];
       }
-      // The edge is the sum of all pulls, less twice those under the threshold.
+      // The edge is the sum of all signed weights, less twice those under the threshold.
       std::partial_sum(bins.begin(), bins.end(), bins.begin());
       const double under = *std::min_element(bins.begin(), bins.end());
       if (under < least) {
@@ -152,11 +155,11 @@ class Booster {
     constexpr T kBeyond = std::numeric_limits<T>::max() / 4;
     subtract(stump);
     double total = 0;
-    for (std::size_t i = 0; i < pulls_.size(); ++i) {
+    for (std::size_t i = 0; i < signed_weights_.size(); ++i) {
       if (!(std::abs(differences_[i]) < kBeyond))
         throw std::domain_error("A difference of similarities overflows. Rescale the data.");
-      sorted_[i] = {differences_[i], pulls_[i]};
-      total += pulls_[i];
+      sorted_[i] = {differences_[i], signed_weights_[i]};
+      total += signed_weights_[i];
     }
     std::sort(sorted_.begin(), sorted_.end());
     double under = 0;
@@ -181,7 +184,7 @@ class Booster {
   const BoostSettings& settings_;
   std::uint64_t seed_;
   // Each row's weight, times its label of +1 or -1.
-  std::vector<double> pulls_;
+  std::vector<double> signed_weights_;
   std::vector<T> differences_;
   std::vector<std::pair<T, double>> sorted_;
   std::array<std::vector<double>, 2> cumulative_;

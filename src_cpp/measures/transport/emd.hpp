@@ -9,12 +9,12 @@
 namespace csim {
 
 // Histograms or weighted point sets, one after another. Each has a finite total above 0.
-struct Piles {
-  // Pile i has the masses from offsets[i] up to offsets[i + 1].
+struct Signatures {
+  // Signature i has the masses from offsets[i] up to offsets[i + 1].
   const Index* offsets = nullptr;
   Index count = 0;
   const double* masses = nullptr;
-  // A row for each mass; none for histograms. On a line, each pile's points ascend.
+  // A row for each mass; none for histograms. On a line, each signature's points ascend.
   View<const double> points;
 };
 

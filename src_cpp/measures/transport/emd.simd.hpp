@@ -8,7 +8,7 @@ namespace csim::CSIM_LEVEL {
 template <class T>
 class EarthMovers final : public Producer<T> {
  public:
-  EarthMovers(EmdSpec spec, const Piles& samples, Selection rows, const Piles& landmarks,
+  EarthMovers(EmdSpec spec, const Signatures& samples, Selection rows, const Signatures& landmarks,
               double cost)
       : Producer<T>({rows.count, landmarks.count, 1, 0, cost}),
         spec_(std::move(spec)),
@@ -39,9 +39,10 @@ class EarthMovers final : public Producer<T> {
       }
     }
 
-    // Moving one pile onto another moves its centre of mass as far, and every ground is convex.
+    // Moving one signature onto another moves its centre of mass as far, and every ground is
+    // convex.
     void bound(Index row, double* bounds) override {
-      const Pile& sample = turn_to(row);
+      const Signature& sample = turn_to(row);
       const auto count = static_cast<Index>(measure_.landmarks_.size());
       const Index dimensions = sample.points.cols;
       if (dimensions == 0 || !measure_.spec_.normalize) {
@@ -70,7 +71,7 @@ class EarthMovers final : public Producer<T> {
     }
 
     T distance(Index col, double limit) override {
-      const Pile& landmark = measure_.landmarks_[col];
+      const Signature& landmark = measure_.landmarks_[col];
       const double value = mover_.distance(sample_, landmark, limit);
       if (std::isnan(value)) throw NotFinite(row_, col, "transport");
       if (std::abs(value) > std::numeric_limits<T>::max()) throw NotFinite(row_, col, "measure");
@@ -80,17 +81,18 @@ class EarthMovers final : public Producer<T> {
     }
 
    private:
-    const Pile& turn_to(Index row) {
+    const Signature& turn_to(Index row) {
       row_ = row;
-      sample_ = Pile(measure_.samples_, measure_.rows_[row], measure_.spec_);
+      sample_ = Signature(measure_.samples_, measure_.rows_[row], measure_.spec_);
       return sample_;
     }
 
-    static void find_centre(const Pile& pile, double* centre) {
-      std::fill_n(centre, pile.points.cols, 0);
-      for (Index i = 0; i < pile.size; ++i) {
-        const double share = pile.masses[i] / pile.total;
-        for (Index k = 0; k < pile.points.cols; ++k) centre[k] += share * pile.points[i][k];
+    static void find_centre(const Signature& signature, double* centre) {
+      std::fill_n(centre, signature.points.cols, 0);
+      for (Index i = 0; i < signature.size; ++i) {
+        const double share = signature.masses[i] / signature.total;
+        for (Index k = 0; k < signature.points.cols; ++k)
+          centre[k] += share * signature.points[i][k];
       }
     }
 
@@ -98,20 +100,20 @@ class EarthMovers final : public Producer<T> {
     Run& run_;
     Mover mover_;
     Index row_ = 0;
-    Pile sample_;
+    Signature sample_;
     // The landmarks', and then the sample's.
     std::vector<double> centres_;
   };
 
   EmdSpec spec_;
-  Piles samples_;
+  Signatures samples_;
   Selection rows_;
-  std::vector<Pile> landmarks_;
+  std::vector<Signature> landmarks_;
 };
 
 template <class T>
-ProducerPtr<T> make_earth_movers(EmdSpec spec, const Piles& samples, Selection rows,
-                                 const Piles& landmarks, double cost) {
+ProducerPtr<T> make_earth_movers(EmdSpec spec, const Signatures& samples, Selection rows,
+                                 const Signatures& landmarks, double cost) {
   return std::make_shared<EarthMovers<T>>(std::move(spec), samples, rows, landmarks, cost);
 }
 

@@ -35,7 +35,7 @@ inline bool is_metric(View<const double> costs, Run& run) {
   return holds;
 }
 
-// Some of a pile's bins or points, by their numbers.
+// Some of a signature's bins or points, by their numbers.
 struct Sites {
   std::vector<int> numbers;
   std::vector<Flow> amounts;
@@ -62,7 +62,7 @@ class GroundCosts {
   explicit GroundCosts(const EmdSpec& spec) : spec_(spec) {}
 
   // Writes the costs, and gives the power of two by which they are too small.
-  int fill(const Pile& from, const Sites& sources, const Pile& to, const Sites& sinks,
+  int fill(const Signature& from, const Sites& sources, const Signature& to, const Sites& sinks,
            View<double> costs, Run& run) {
     if (spec_.costs.data != nullptr) {
       const int* columns = sinks.numbers.data();

@@ -1,4 +1,4 @@
-// Turns two piles' masses into whole flows.
+// Turns two signatures' masses into whole flows.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@
 
 namespace csim {
 
-struct Pile {
+struct Signature {
   const double* masses = nullptr;
   Index size = 0;
   // No rows, if the bins have no places.
@@ -22,10 +22,10 @@ struct Pile {
   // The largest size of a coordinate.
   double extent = 0;
 
-  Pile() = default;
-  Pile(const Piles& piles, Index number, const EmdSpec& spec)
-      : masses(piles.masses + piles.offsets[number]),
-        size(piles.offsets[number + 1] - piles.offsets[number]),
+  Signature() = default;
+  Signature(const Signatures& signatures, Index number, const EmdSpec& spec)
+      : masses(signatures.masses + signatures.offsets[number]),
+        size(signatures.offsets[number + 1] - signatures.offsets[number]),
         points(spec.places) {
     for (Index i = 0; i < size; ++i) {
       total += masses[i];
@@ -33,9 +33,9 @@ struct Pile {
       whole = whole && masses[i] == std::floor(masses[i]);
     }
     for (const Index length : spec.grid) extent = std::max(extent, static_cast<double>(length));
-    if (piles.points.data == nullptr) return;
-    points = piles.points.part({piles.offsets[number], piles.offsets[number + 1]},
-                               {0, piles.points.cols});
+    if (signatures.points.data == nullptr) return;
+    points = signatures.points.part({signatures.offsets[number], signatures.offsets[number + 1]},
+                                    {0, signatures.points.cols});
     for (Index i = 0; i < size; ++i) {
       for (Index k = 0; k < points.cols; ++k) extent = std::max(extent, std::abs(points[i][k]));
     }
@@ -45,12 +45,12 @@ struct Pile {
 struct PairFlows {
   std::vector<Flow> first;
   std::vector<Flow> second;
-  // How much is moved, and how much more the first pile has than the second.
+  // How much is moved, and how much more the first signature has than the second.
   Flow moved = 0;
   Flow surplus = 0;
 
   // Counts stay exact. Other masses are rounded to 2^-51 of the total.
-  void weigh(const Pile& a, const Pile& b, bool normalize) {
+  void weigh(const Signature& a, const Signature& b, bool normalize) {
     constexpr auto kTotal = static_cast<double>(kMostFlow) / 2;
     if (normalize) {
       const double common = a.whole && b.whole ? std::min(a.total * b.total, kTotal) : kTotal;
@@ -62,7 +62,8 @@ struct PairFlows {
       second[b.heaviest] += second_error;
       return;
     }
-    // No bin can give more than the lighter pile takes, so a far heavier one costs no precision.
+    // No bin can give more than the lighter signature takes, so a far heavier one costs no
+    // precision.
     const double lighter = std::min(a.total, b.total);
     const double most = std::min(std::max(a.total, b.total),
                                  lighter * static_cast<double>(std::max(a.size, b.size)));
@@ -75,15 +76,16 @@ struct PairFlows {
 
  private:
   // Gives the sum.
-  static Flow round_into(std::vector<Flow>& flows, const Pile& pile, double factor, double cap) {
+  static Flow round_into(std::vector<Flow>& flows, const Signature& signature, double factor,
+                         double cap) {
     // Adding 2^52 leaves the nearest integer in the low bits. Unlike a cast, that vectorises.
     constexpr double kShifter = 0x1p52;
     constexpr Flow kShifterBits = 0x4330000000000000;
-    flows.resize(pile.size);
+    flows.resize(signature.size);
     Flow* const out = flows.data();
-    const double* const masses = pile.masses;
+    const double* const masses = signature.masses;
     Flow sum = 0;
-    for (Index i = 0, size = pile.size; i < size; ++i) {
+    for (Index i = 0, size = signature.size; i < size; ++i) {
       const double shifted = std::min(masses[i], cap) * factor + kShifter;
       Flow bits = 0;
       std::memcpy(&bits, &shifted, sizeof bits);

@@ -20,7 +20,7 @@ class Mover {
 
   // The cost for each unit moved, or NaN if it can't be solved. Once the cost is sure to be above
   // the limit, a smaller value above the limit may be given.
-  double distance(const Pile& from, const Pile& to, double limit) {
+  double distance(const Signature& from, const Signature& to, double limit) {
     flows_.weigh(from, to, spec_.normalize);
     const auto moved = static_cast<double>(flows_.moved);
     if (from.points.cols == 1 && flows_.surplus == 0) return along_line(from, to);
@@ -54,8 +54,8 @@ class Mover {
            sources_.size() * sinks_.size() > kMostCosts;
   }
 
-  // What the heavier pile has over goes, for free, to one more node.
-  int set_costs(const Pile& from, const Pile& to) {
+  // What the heavier signature has over goes, for free, to one more node.
+  int set_costs(const Signature& from, const Signature& to) {
     if (flows_.surplus > 0) sinks_.amounts.push_back(flows_.surplus);
     if (flows_.surplus < 0) sources_.amounts.push_back(-flows_.surplus);
     const View<double> costs = solver_.reshape(static_cast<Index>(sources_.amounts.size()),
@@ -69,7 +69,7 @@ class Mover {
   }
 
   // Every ground is convex, so on a line it is best to match the masses in order.
-  double along_line(const Pile& from, const Pile& to) {
+  double along_line(const Signature& from, const Signature& to) {
     const bool squared = spec_.ground == EmdSpec::Ground::kSquaredEuclidean;
     const double unit = 1 / static_cast<double>(flows_.moved);
     Flow* const supplies = flows_.first.data();
