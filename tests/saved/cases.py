@@ -3,7 +3,9 @@
 `python -m tests.saved.cases` writes only the ones that are missing.
 """
 
+import ctypes
 import json
+from datetime import date
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,6 +34,15 @@ _FIXED = {"n_landmarks": 6, "random_state": 0}
 
 def shared_letters(a, b):
     return len(set(a) & set(b))
+
+
+_DOUBLES = ctypes.POINTER(ctypes.c_double)
+
+
+@ctypes.CFUNCTYPE(ctypes.c_int, _DOUBLES, ctypes.c_int64, _DOUBLES, ctypes.c_int64, _DOUBLES)
+def excess(x, nx, y, ny, value):
+    value[0] = sum(max(a - b, 0) for a, b in zip(x[:nx], y[:ny], strict=True))
+    return 1
 
 
 class Case(NamedTuple):
@@ -100,6 +111,61 @@ CASES = {
         code={"similarity": shared_letters, "transfer": np.sqrt},
     ),
 }
+_PLAIN = {"transfer": "log", "alpha": 0.1, **_FIXED}
+_ON_ROWS = [
+    csim.Linear(),
+    csim.Cosine(),
+    csim.HistogramIntersection(),
+    csim.Laplacian(),
+    csim.Sigmoid(0.05, 0.2),
+    csim.Polynomial(2),
+    csim.Euclidean("learn"),
+    csim.Manhattan([1, 2, 0, 0.5]),
+    csim.SquaredEuclidean(),
+    csim.Chebyshev(),
+    csim.Minkowski(1.5),
+    csim.ChiSquared(),
+]
+CASES |= {
+    type(each).__name__: Case(csim.LandmarkClassifier(each, **_PLAIN), _ROWS) for each in _ON_ROWS
+} | {
+    "Tanimoto": Case(csim.LandmarkRegressor(csim.Tanimoto(), **_PLAIN), _ROWS > 1, _Y),
+    "Compiled": Case(
+        csim.LandmarkClassifier(csim.Compiled(excess, "distance"), **_PLAIN),
+        _ROWS,
+        code={"similarity": excess},
+    ),
+    "TableDistance": Case(
+        csim.LandmarkRegressor(penalty="l1", **_FIXED), _ROWS.astype(np.float32), _ROWS[:, 1] ** 2
+    ),
+    "EMD_cost": Case(
+        csim.PairClassifier(
+            csim.EMD(np.tri(4) + np.arange(4)), pairs=(_ROWS[:3], _ROWS[3:6]), random_state=0
+        ),
+        _ROWS,
+    ),
+    "Alignment_rare_letters": Case(
+        csim.LandmarkClassifier(csim.Alignment(mode="global", normalize=True), **_PLAIN),
+        [word.replace("C", "U").replace("Q", "O") for word in _WORDS],
+    ),
+    "Alignment_tokens": Case(
+        csim.LandmarkClassifier(csim.Alignment((2, -1), 2, 1), **_PLAIN),
+        [list(word.encode()) for word in _WORDS],
+    ),
+    "Precomputed_hits": Case(
+        csim.LandmarkClassifier(csim.Precomputed("distance", False, 3.0), **_PLAIN),
+        csr_array(np.where(_ROWS < 2, _ROWS, 0)),
+    ),
+    "Gower_dates": Case(
+        csim.KernelRegressor(csim.Gower("standardize")),
+        _TABLE.assign(
+            seen=pd.to_datetime(_N % 7, unit="D"),
+            born=[date(2000, 1, 1 + n % 5) for n in _N],
+            code=np.array(["10", "20", "35"])[_N // 8],
+        ),
+        _Y,
+    ),
+}
 
 
 def outputs_of(model, X):
@@ -112,12 +178,16 @@ def outputs_of(model, X):
     )
 
 
+def fitted(case):
+    is_ranker = isinstance(case.model, csim.LandmarkRanker)
+    return case.model.fit(case.samples, case.y, **({"qid": _N // 6} if is_ranker else {}))
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
-    for name, (model, X, y, _) in CASES.items():
+    for name, case in CASES.items():
         if not (path := FOLDER / f"{name}.csim").exists():
-            model.fit(X, y, **({"qid": _N // 6} if name == "LandmarkRanker" else {}))
-            csim.save(model, path)
+            csim.save(model := fitted(case), path)
             path.with_suffix(".json").write_text(
-                json.dumps(outputs_of(model, X).round(7).tolist()) + "\n"
+                json.dumps(outputs_of(model, case.samples).round(7).tolist()) + "\n"
             )
