@@ -15,6 +15,7 @@ if _find_spec("csim._core") is None:
 
 from csim import dask as dask
 from csim import plot
+from csim.blocks.config import __version__, show_config
 from csim.comparison import dselect, nearest, pairwise
 from csim.diagnostics.candidates import compare
 from csim.diagnostics.goodness import goodness
@@ -27,17 +28,15 @@ from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
-from csim.features.transfer import Capped, Exponential, Ramp
-from csim.persistence import load, save
-from csim.runtime import __version__, show_config
-from csim.similarities.alignment import Alignment
-from csim.similarities.compiled import Compiled, get_include
-from csim.similarities.dtw import DTW
-from csim.similarities.emd import EMD
-from csim.similarities.function import Function
-from csim.similarities.gower import Gower
-from csim.similarities.levenshtein import Levenshtein
-from csim.similarities.numeric import (
+from csim.measures.alignment import Alignment
+from csim.measures.base import Measure
+from csim.measures.compiled import Compiled, get_include
+from csim.measures.dtw import DTW
+from csim.measures.emd import EMD
+from csim.measures.function import Function
+from csim.measures.gower import Gower
+from csim.measures.levenshtein import Levenshtein
+from csim.measures.numeric import (
     Chebyshev,
     ChiSquared,
     Cosine,
@@ -53,9 +52,12 @@ from csim.similarities.numeric import (
     SquaredEuclidean,
     Tanimoto,
 )
-from csim.similarities.precomputed import Precomputed
-from csim.similarities.tangent import TangentDistance
-from csim.targets.ranking import ndcg
+from csim.measures.precomputed import Precomputed
+from csim.measures.table_distance import TableDistance
+from csim.measures.tangent import TangentDistance
+from csim.model.transfer import Capped, Exponential, Ramp
+from csim.persistence import load, save
+from csim.tasks.ndcg import ndcg
 
 __all__ = [
     "DTW",
@@ -83,6 +85,7 @@ __all__ = [
     "Levenshtein",
     "Linear",
     "Manhattan",
+    "Measure",
     "Minkowski",
     "NeighborsClassifier",
     "PairClassifier",
@@ -94,6 +97,7 @@ __all__ = [
     "Ramp",
     "Sigmoid",
     "SquaredEuclidean",
+    "TableDistance",
     "TangentDistance",
     "Tanimoto",
     "__version__",

@@ -1,17 +1,17 @@
 # Nothing is converted: an array must have the exact dtype, and a contiguous last axis.
 from collections.abc import Callable
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias, type_check_only
 
 from numpy.typing import NDArray
 
 _Array: TypeAlias = NDArray[Any]
 # (values, whether they are class numbers, weights, each problem's class or column)
-_Targets: TypeAlias = tuple[_Array, bool, _Array | None, _Array]
+TargetArrays: TypeAlias = tuple[_Array, bool, _Array | None, _Array]
 
 # (offsets, columns, values, width)
-_SparseRows: TypeAlias = tuple[_Array, _Array, _Array, int]
+SparseArrays: TypeAlias = tuple[_Array, _Array, _Array, int]
 # (offsets, a row of items for each step, self-scores)
-_Sequences: TypeAlias = tuple[_Array, _Array, _Array | None]
+SequenceArrays: TypeAlias = tuple[_Array, _Array, _Array | None]
 # (weights, mean weights, scalars, steps taken)
 _PegasosState: TypeAlias = tuple[_Array, _Array, _Array, int]
 
@@ -33,6 +33,7 @@ def use_level(name: str, /) -> None: ...
 class Producer: ...
 
 class Curve:
+    __members__: ClassVar[dict[str, Curve]]
     linear: ClassVar[Curve]
     exp: ClassVar[Curve]
     log: ClassVar[Curve]
@@ -40,8 +41,8 @@ class Curve:
     sign: ClassVar[Curve]
 
 def stored(values: _Array, rows: _Array | None, cols: _Array | None, /) -> Producer: ...
-def stored_sparse(matrix: _SparseRows, absent: float, /) -> Producer: ...
-def sort_rows(matrix: _SparseRows, columns: _Array, values: _Array, run: Run, /) -> bool: ...
+def stored_sparse(matrix: SparseArrays, absent: float, /) -> Producer: ...
+def sort_rows(matrix: SparseArrays, columns: _Array, values: _Array, run: Run, /) -> bool: ...
 def transferred(
     values: Producer, curve: Curve, slope: float, offset: float, ceiling: float, gain: float
 ) -> Producer: ...
@@ -50,11 +51,12 @@ def projected(
     values: Producer, weights: _Array, centre: _Array | None, bias: _Array | None, /
 ) -> Producer: ...
 
-class _Landmarks:
+@type_check_only
+class DenseLandmarks:
     def against(self, samples: _Array, /) -> Producer: ...
 
-class DenseLandmarks32(_Landmarks): ...
-class DenseLandmarks64(_Landmarks): ...
+class DenseLandmarks32(DenseLandmarks): ...
+class DenseLandmarks64(DenseLandmarks): ...
 
 def prepare_dense(
     formula: str,
@@ -63,7 +65,7 @@ def prepare_dense(
     landmarks: _Array,
     run: Run,
     /,
-) -> _Landmarks: ...
+) -> DenseLandmarks: ...
 def store(values: Producer, out: _Array, run: Run, /) -> None: ...
 def all_finite(values: _Array, run: Run, /) -> bool: ...
 def summarize(values: Producer, run: Run, /) -> tuple[float, float, float, float]: ...
@@ -88,15 +90,15 @@ def pegasos_steps(
     settings: PegasosSettings,
     features: _Array,
     centre: _Array,
-    targets: _Targets,
+    targets: TargetArrays,
     order: _Array,
     state: _PegasosState,
     run: Run,
 ) -> None: ...
 def sparse_pegasos_steps(
     settings: PegasosSettings,
-    features: _SparseRows,
-    targets: _Targets,
+    features: SparseArrays,
+    targets: TargetArrays,
     order: _Array,
     state: _PegasosState,
     run: Run,
@@ -117,7 +119,7 @@ def prepare_tangent(
     centre: _Array,
     landmarks: _Array,
     run: Run,
-) -> _Landmarks: ...
+) -> DenseLandmarks: ...
 
 class Ground:
     euclidean: ClassVar[Ground]
@@ -150,7 +152,7 @@ def differentiate_rows(
     scores: Producer,
     offsets: _Array,
     ranks: bool,
-    targets: _Targets,
+    targets: TargetArrays,
     loss: Loss,
     smoothing: float,
     slopes: _Array,
@@ -161,7 +163,7 @@ def differentiate_queries(
     scores: _Array,
     order: _Array,
     offsets: _Array,
-    targets: _Targets,
+    targets: TargetArrays,
     slopes: _Array,
     curvatures: _Array | None,
     run: Run,
@@ -180,7 +182,7 @@ def sum_cross_products(
 # Four numbers for each round of each problem: positive, negative, threshold and weight.
 def boost_stumps(
     similarities: _Array,
-    targets: _Targets,
+    targets: TargetArrays,
     landmark_rows: _Array | None,
     pairs: _Array,
     rounds: int,
@@ -190,22 +192,23 @@ def boost_stumps(
 ) -> _Array: ...
 def prepare_gower(
     feature_scale: _Array, caps: _Array, fill_value: float, landmarks: _Array, /
-) -> _Landmarks: ...
+) -> DenseLandmarks: ...
 
-class SparseLandmarks32:
-    def against(self, samples: _SparseRows, /) -> Producer: ...
+@type_check_only
+class SparseLandmarks:
+    def against(self, samples: SparseArrays, /) -> Producer: ...
 
-class SparseLandmarks64:
-    def against(self, samples: _SparseRows, /) -> Producer: ...
+class SparseLandmarks32(SparseLandmarks): ...
+class SparseLandmarks64(SparseLandmarks): ...
 
 def prepare_sparse(
     formula: str,
     constants: dict[str, float],
     feature_scale: _Array | None,
-    landmarks: _SparseRows,
+    landmarks: SparseArrays,
     run: Run,
     /,
-) -> SparseLandmarks32 | SparseLandmarks64: ...
+) -> SparseLandmarks: ...
 
 class AlignmentMode:
     local: ClassVar[AlignmentMode]
@@ -225,15 +228,17 @@ class AlignmentSpec:
     ) -> None: ...
 
 class SequenceLandmarks:
-    def against(self, samples: _Sequences, rows: _Array | None, /) -> Producer: ...
+    def against(self, samples: SequenceArrays, rows: _Array | None, /) -> Producer: ...
 
 def prepare_alignment(
-    spec: AlignmentSpec, landmarks: _Sequences, single: bool, run: Run, /
+    spec: AlignmentSpec, landmarks: SequenceArrays, single: bool, run: Run, /
 ) -> SequenceLandmarks: ...
-def align_with_themselves(spec: AlignmentSpec, sequences: _Sequences, run: Run, /) -> _Array: ...
-def prepare_warping(radius: int, landmarks: _Sequences, run: Run, /) -> SequenceLandmarks: ...
+def align_with_themselves(
+    spec: AlignmentSpec, sequences: SequenceArrays, run: Run, /
+) -> _Array: ...
+def prepare_warping(radius: int, landmarks: SequenceArrays, run: Run, /) -> SequenceLandmarks: ...
 def prepare_compiled(
-    address: int, landmarks: _Sequences, single: bool, nanoseconds: float, /
+    address: int, landmarks: SequenceArrays, single: bool, nanoseconds: float, /
 ) -> SequenceLandmarks: ...
 def sum_differences(
     samples: _Array, landmarks: _Array, slopes: _Array, caps: _Array, squared: bool, run: Run

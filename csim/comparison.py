@@ -1,22 +1,18 @@
 """The functions that use a measure without a model."""
 
 from collections.abc import Iterable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
-from csim import _core
-from csim.blocks import Array, Blocks
-from csim.converting import Converting
-from csim.features.landmarks import draw_diverse
-from csim.inputs.frames import check_same_columns, is_frame
-from csim.inputs.matrices import natural_dtype
-from csim.parameters import check_choice, check_count, check_dtype, make_generator
-from csim.runtime import Work, allocate, require_memory
-from csim.similarities.measure import Measure
-from csim.similarities.names import as_measure, with_constants
-from csim.similarities.precomputed import Precomputed
+from csim.blocks import Array, Blocks, DType, Work, allocate
+from csim.blocks.nearest import closest
+from csim.fitting.selection import draw_diverse
+from csim.measures.base import Measure
+from csim.measures.registry import as_measure
+from csim.samples.frames import check_same_columns, column_names
+from csim.samples.matrices import natural_dtype
+from csim.support.parameters import check_choice, check_count, check_dtype, make_generator
 
 
 def pairwise(
@@ -55,7 +51,7 @@ def pairwise(
     work = Work(n_jobs, verbose)
     measure = as_measure(similarity, X)
     inputs = (X,) if Y is None else (X, Y)
-    precision = _precision(check_dtype(dtype), out, inputs)
+    precision = _precision(dtype, out, inputs)
     shape, parts = _compare(X, Y, measure, precision, work)
     _check_out(out, shape, inputs)
     result = allocate(*shape, precision) if out is None else out
@@ -95,28 +91,11 @@ def nearest(
     work = Work(n_jobs, verbose)
     measure = as_measure(similarity, X)
     count = check_count("k", k)
-    precision = _precision(check_dtype(dtype), None, (X,) if Y is None else (X, Y))
+    precision = _precision(dtype, None, (X,) if Y is None else (X, Y))
     shape, parts = _compare(X, Y, measure, precision, work)
     if count > shape[1]:
         raise ValueError(f"k is {count}, but there are only {shape[1]} samples to choose from.")
     return closest(parts, (shape[0], count), measure.kind, precision, work)
-
-
-def closest(
-    parts: Iterable[Blocks], shape: tuple[int, int], kind: str, dtype: np.dtype[Any], work: Work
-) -> tuple[Array, Array]:
-    """The values and columns of each row's closest, in arrays of this shape."""
-    # A value and an index for each, in the search and in its result.
-    require_memory(*shape, 32, "Ask for fewer neighbours, or fewer samples at a time.")
-    search = _core.Nearest(*shape, kind == "distance")
-
-    def take(first_col: int, producer: _core.Producer, rows: slice, run: _core.Run) -> None:
-        search.take(producer, rows.start, first_col, run)
-
-    for part in parts:
-        part.consume(partial(take, part.first_col), work, "searching")
-    values, indices = search.finish()
-    return values.astype(dtype, copy=False), indices
 
 
 def dselect(
@@ -154,43 +133,41 @@ def dselect(
     farthest = check_choice("rule", rule, ("sum", "farthest")) == "farthest"
     count = check_count("n", n)
     random = make_generator(random_state)
-    if isinstance(measure, Precomputed) and not measure.square:
-        raise ValueError("dselect compares samples with each other, so it needs square=True.")
     precision = natural_dtype(X)
-    samples = measure._read(X, precision, "X", work)
-    eligible = np.ones(measure._count(samples), bool)
-    if len(eligible) == 0:
+    samples = measure.read(X, precision, "X", work)
+    if not samples.can_be_landmarks:
+        raise ValueError("dselect compares samples with each other, so it needs square=True.")
+    if len(samples) == 0:
         return np.empty(0, np.int64)
-    column = with_constants(measure, samples, work)._columns(samples, precision, work.quietly())
-    count = min(count, len(eligible))
-    return draw_diverse(column, eligible, count, None, measure._sign, farthest, random, work)
+    column = measure.with_constants(samples, work).column_function(
+        samples, precision, work.quietly()
+    )
+    eligible, count = np.ones(len(samples), bool), min(count, len(samples))
+    return draw_diverse(column, eligible, count, None, measure.sign, farthest, random, work)
 
 
 def _compare(
-    X: Any, Y: Any, measure: Measure, dtype: np.dtype[Any], work: Work
+    X: Any, Y: Any, measure: Measure, dtype: DType, work: Work
 ) -> tuple[tuple[int, int], Iterable[Blocks]]:
-    """The shape of the matrix of X against Y, and its runs of columns."""
-    samples = measure._read(X, dtype, "X", work)
-    if isinstance(measure, Precomputed):
+    """Return the shape of the matrix of X against Y, and its runs of columns."""
+    samples = landmarks = measure.read(X, dtype, "X", work)
+    if samples.holds_values:
         if Y is not None:
             raise ValueError("With Precomputed, X holds the values already, and Y must be None.")
-        return samples.shape, [measure._compare(samples, np.arange(samples.shape[1]), dtype, work)]
-    landmarks = samples if Y is None else measure._read(Y, dtype, "Y", work)
-    if measure._width(samples) != measure._width(landmarks):
-        raise ValueError(
-            f"X has {measure._width(samples)} features, but Y has {measure._width(landmarks)}."
-        )
-    check_same_columns(Y.columns if is_frame(Y) else None, X, "X", "Y")
-    shape = (measure._count(samples), measure._count(landmarks))
-    if 0 in shape:
+        landmarks = samples.as_landmarks(np.arange(samples.width))
+    elif Y is not None:
+        landmarks = measure.read(Y, dtype, "Y", work)
+        if samples.width != landmarks.width:
+            raise ValueError(f"X has {samples.width} features, but Y has {landmarks.width}.")
+        check_same_columns(column_names(Y), X, "X", "Y")
+    if 0 in (shape := (len(samples), len(landmarks))):
         return shape, []
-    landmarks = landmarks[:] if isinstance(landmarks, Converting) else landmarks
-    fitted = with_constants(measure, landmarks, work)
-    parts = fitted._prepare_in_parts(landmarks, dtype, work)
+    parts = measure.with_constants(landmarks, work).prepare_in_parts(landmarks, dtype, work)
     return shape, (compare(samples, work) for compare in parts)
 
 
-def _precision(dtype: np.dtype[Any] | None, out: Any, inputs: tuple[Any, ...]) -> np.dtype[Any]:
+def _precision(given: object, out: Array | None, inputs: tuple[Any, ...]) -> DType:
+    dtype = None if given is None else check_dtype(given)
     if out is None:
         return natural_dtype(*inputs) if dtype is None else dtype
     if not isinstance(out, np.ndarray) or out.dtype.name not in ("float32", "float64"):

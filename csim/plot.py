@@ -3,20 +3,28 @@
 Each function draws on the Matplotlib axes `ax`, or on new ones, and returns them.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
 from sklearn.model_selection import validation_curve
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array
 from csim.diagnostics.report import WEIGHTS, Goodness
-from csim.extras import import_extra
-from csim.inputs.matrices import dense_rows
-from csim.similarities.emd import EMD
-from csim.targets.labels import guess_targets
+from csim.measures.emd import EMD
+from csim.samples.items import count_items, take_items
+from csim.samples.matrices import dense_rows
+from csim.support.extras import import_extra
+from csim.tasks.guess import guess_task
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 __all__ = ["embedding", "explanation", "landmark_curve", "margins", "transfer_search"]
 
@@ -24,7 +32,7 @@ _MODELS = {"balcan_blum": "Balcan & Blum", "wang": "Wang et al.", "kar_jain": "K
 _MOST_LEGEND_ENTRIES = 20
 
 
-def margins(report: Goodness, *, ax: Any = None) -> Any:
+def margins(report: Goodness, *, ax: Axes | None = None) -> Axes:
     """Draw ε against γ for each model in a report of `csim.goodness`. Lower curves are better.
 
     Parameters
@@ -43,13 +51,8 @@ def margins(report: Goodness, *, ax: Any = None) -> Any:
     for number, model in enumerate(report.margins):
         for weights, style in zip(WEIGHTS, ("--", "-"), strict=True):
             label = f"{_MODELS.get(model, model)}, {weights}"
-            ax.plot(
-                gammas,
-                report.epsilon(gammas, model, weights),
-                style,
-                color=f"C{number}",
-                label=label,
-            )
+            shares = report.epsilon(gammas, model, weights)
+            ax.plot(gammas, shares, style, color=f"C{number}", label=label)
     if "regression" in report.margins:
         ax.set(xlabel="error", ylabel="share of samples above it, ε")
     else:
@@ -60,14 +63,14 @@ def margins(report: Goodness, *, ax: Any = None) -> Any:
 
 
 def landmark_curve(
-    model: Any,
+    model: BaseEstimator,
     X: Any,
     y: Any,
     counts: Sequence[int] = (8, 16, 32, 64, 128, 256, 512),
     *,
-    ax: Any = None,
+    ax: Axes | None = None,
     **validation: Any,
-) -> Any:
+) -> Axes:
     """Draw the held-out score against `n_landmarks`, with its deviation over the folds.
 
     Parameters
@@ -101,7 +104,7 @@ def landmark_curve(
     return ax
 
 
-def transfer_search(model: Any, *, ax: Any = None) -> Any:
+def transfer_search(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     """Draw how each transfer did in a fitted model's search, with the chosen one in colour.
 
     That is its loss in `screening_`, or else its best score in `cv_results_`.
@@ -121,10 +124,8 @@ def transfer_search(model: Any, *, ax: Any = None) -> Any:
         raise ValueError("This model validated nothing, so it has no search to draw.")
     found: dict[str, float] = {}
     if model.screening_ is not None:
-        found, label = (
-            {_name(t): loss for t, loss in model.screening_},
-            "held-out loss in screening; less is better",
-        )
+        found = {_name(transfer): loss for transfer, loss in model.screening_}
+        label = "held-out loss in screening; less is better"
     else:
         label = "held-out score at the best alpha"
         for position in np.argsort(model.cv_results_["rank_test_score"], kind="stable"):
@@ -143,7 +144,7 @@ def transfer_search(model: Any, *, ax: Any = None) -> Any:
     return ax
 
 
-def embedding(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
+def embedding(model: BaseEstimator, X: Any, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """Draw samples on the first two principal axes of their features, coloured by y.
 
     Parameters
@@ -164,14 +165,15 @@ def embedding(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
         raise ValueError(f"{type(model).__name__} has no embedding to draw.")
     features = np.array(dense_rows(transformer.transform(X)), np.float64)
     left, sizes, _ = randomized_svd(features - features.mean(axis=0), 2, random_state=0)
-    ax, points = _axes(ax), np.pad(left * sizes, ((0, 0), (0, 2 - len(sizes))))
+    ax, (first, second) = _axes(ax), np.pad(left * sizes, ((0, 0), (0, 2 - len(sizes)))).T
     if y is None:
-        ax.scatter(*points.T, s=10)
-    elif not guess_targets(y, len(points))[0].classes:
-        ax.figure.colorbar(ax.scatter(*points.T, s=10, c=np.ravel(y)), ax=ax, label="y")
+        ax.scatter(first, second, s=10)
+    elif not guess_task(y, len(first))[0].has_classes:
+        ax.figure.colorbar(ax.scatter(first, second, s=10, c=np.ravel(y)), ax=ax, label="y")
     else:
         for label in (classes := np.unique(y)):
-            ax.scatter(*points[np.ravel(y) == label].T, s=10, label=str(label))
+            own = np.ravel(y) == label
+            ax.scatter(first[own], second[own], s=10, label=str(label))
         if len(classes) <= _MOST_LEGEND_ENTRIES:
             ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
     ax.set(xlabel="first principal axis", ylabel="second principal axis")
@@ -179,14 +181,14 @@ def embedding(model: Any, X: Any, y: Any = None, *, ax: Any = None) -> Any:
 
 
 def explanation(
-    model: Any,
+    model: BaseEstimator,
     X: Any,
     sample: int = 0,
     *,
     k: int = 6,
-    shape: tuple[int, int] | None = None,
-    ax: Any = None,
-) -> Any:
+    shape: tuple[int, ...] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Draw the landmarks that moved one prediction most, as images if the measure takes images.
 
     Parameters
@@ -206,22 +208,19 @@ def explanation(
     -------
     Matplotlib axes
     """
-    one = X.iloc[[sample]] if hasattr(X, "iloc") else X[sample : sample + 1 or None]
+    one = take_items(X.tocsr() if issparse(X) else X, np.arange(count_items(X))[[sample]])
     explained = (
         model.explain(one, centered=True) if hasattr(model, "intercept_") else model.explain(one)
     )
     terms, sizes = (each[0] for each in explained.top(k))
-    places, names = np.arange(len(terms)), explained._names[explained.outputs[0]][terms]
+    places, names = np.arange(len(terms)), explained.names[explained.outputs[0]][terms]
     ax = _axes(ax)
     ax.bar(places, sizes, color=np.where(sizes > 0, "C0", "C3"))
     ax.axhline(0, color="black", linewidth=0.8)
     ax.set_xticks(places, [str(name).replace(" against ", "\nagainst\n") for name in names])
     prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
-    ax.set(
-        xlabel=explained._term,
-        ylabel="contribution to the score",
-        title=f"predicted: {prediction[0]}",
-    )
+    ax.set(xlabel=explained.term, ylabel="contribution to the score")
+    ax.set_title(f"predicted: {prediction[0]}")
     if shape := shape or _image_shape(model):
         images = [
             np.asarray(dense_rows(each)).reshape(-1, *shape) for each in (one, model.landmarks_)
@@ -230,8 +229,8 @@ def explanation(
     return ax
 
 
-def _draw_images(ax: Any, images: list[Array]) -> None:
-    """In a row above the bars, with the sample on the left."""
+def _draw_images(ax: Axes, images: list[Array]) -> None:
+    """Draw the images in a row above the bars, with the sample on the left."""
     low, high = ax.get_ylim()
     ax.set(xlim=(-1.6, len(images) - 1.4), ylim=(low, high + 0.45 * (high - low)))
     limits = {"vmin": np.min(images), "vmax": np.max(images)}
@@ -242,7 +241,7 @@ def _draw_images(ax: Any, images: list[Array]) -> None:
         inset.set(xticks=[], yticks=[], xlabel="sample" if place < 0 else "")
 
 
-def _image_shape(model: Any) -> Any:
+def _image_shape(model: BaseEstimator) -> tuple[int, ...] | None:
     measure = getattr(model, "similarity_", None)
     if hasattr(model, "pairs_"):
         return None
@@ -251,14 +250,16 @@ def _image_shape(model: Any) -> Any:
     return getattr(measure, "shape_", None)
 
 
-def _name(transfer: Any) -> str:
+def _name(transfer: object) -> str:
     if hasattr(transfer, "get_params"):
         values = ", ".join(_name(value) for value in vars(transfer).values())
         return f"{type(transfer).__name__}({values})"
     return getattr(transfer, "__name__", str(transfer))
 
 
-def _axes(ax: Any) -> Any:
+def _axes(ax: Axes | None) -> Axes:
     if ax is not None:
         return ax
-    return import_extra("matplotlib.pyplot", "plot", "csim.plot").subplots(layout="constrained")[1]
+    pyplot = import_extra("matplotlib.pyplot", "plot", "csim.plot")
+    axes: Axes = pyplot.subplots(layout="constrained")[1]
+    return axes

@@ -5,31 +5,37 @@ The landmarks go to the workers once, the samples stay there, and only sums come
 
 import copy
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from csim.blocks import Array
-from csim.dask.chunks import Chunks, Parcel, call, delayed_rows, shared
-from csim.dask.training import RemoteSamples
+from csim import defaults
+from csim.blocks import Array, DType
+from csim.dask.chunks import Chunks, Payload, call, delayed_rows, shared
+from csim.dask.dataset import DaskDataset, RemoteRows
+from csim.estimators.base import model_of
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
+from csim.estimators.linear import fit_linear
 from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.regressor import LandmarkRegressor
-from csim.extras import import_extra
-from csim.parameters import is_word, make_generator
-from csim.similarities.gower import Gower
-from csim.similarities.names import as_measure
-from csim.similarities.precomputed import Precomputed
+from csim.fitting.dataset import Dataset
+from csim.measures.gower import Gower
+from csim.measures.precomputed import Precomputed
+from csim.measures.registry import as_measure
+from csim.samples.items import count_items
+from csim.support.extras import import_extra
+from csim.support.parameters import is_word, make_generator
+from csim.tasks import Numbers
 
 __all__ = ["fit", "predict", "transform"]
 
 _MODELS = (LandmarkClassifier, PairClassifier, LandmarkRegressor, LandmarkOrdinalRegressor)
-_TUNING_ROWS = 4000
-_FEWEST_ROWS = 64
 
 
-def fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
+def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> BaseEstimator:
     """Fit a model on samples that lie on Dask's workers.
 
     One random sample is fetched, for the landmarks and for whatever is left to choose. The exact
@@ -47,36 +53,29 @@ def fit(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Any:
     estimator
         The model, fitted like any other.
     """
-    _refuse_what_is_local(model)
+    _check_supported(model)
     chunks = Chunks.of(X, "X")
     if not chunks.parts:
         raise ValueError("X has 0 samples, while a minimum of 1 is required.")
-    weights = (
-        [None] * len(chunks.parts)
-        if sample_weight is None
-        else chunks.alongside(sample_weight, "sample_weight")
-    )
-    remote = RemoteSamples(
-        chunks, chunks.alongside(y, "y"), weights, not isinstance(model, LandmarkRegressor)
-    )
-    count = _rows_to_fetch(model) * (1 if sample_weight is None else 4)
-    rows, labels, own = remote.draw(count, make_generator(model.random_state))
+    weights: list[object] = [None] * len(chunks.parts)
+    if is_weighted := sample_weight is not None:
+        weights = chunks.aligned(sample_weight, "sample_weight")
+    has_classes = not isinstance(model, LandmarkRegressor)
+    remote = RemoteRows(chunks, chunks.aligned(y, "y"), weights, has_classes)
+    count = _rows_to_fetch(model) * (4 if is_weighted else 1)
+    rows, samples, labels, own = remote.fetch(count, make_generator(model.random_state))
     if getattr(getattr(y, "dtype", None), "ordered", False):
         labels = sys.modules["pandas"].Series(labels).astype(y.dtype)
-    fitted = copy.copy(model)
-    fitted._elsewhere = remote
-    fitted.fit(remote.sample, labels, None if sample_weight is None else own)
-    del fitted._elsewhere
-    if fitted.landmark_indices_ is not None and not isinstance(fitted.similarity_, Precomputed):
-        fitted.landmark_indices_ = rows[fitted.landmark_indices_]
-        if hasattr(fitted, "embedding_"):
-            fitted.embedding_.landmark_indices_ = fitted.landmark_indices_
-    model.__dict__ = fitted.__dict__
-    return model
+
+    def extend(data: Dataset) -> Dataset:
+        weight = getattr(model, "class_weight", None)
+        return DaskDataset(**vars(data), remote=remote, fetched_rows=rows, class_weight=weight)
+
+    return fit_linear(model, samples, labels, own if is_weighted else None, extend=extend)
 
 
-def predict(model: Any, X: Any) -> Any:
-    """A fitted model's predictions for a Dask collection, as a lazy Dask array.
+def predict(model: BaseEstimator, X: Any) -> Any:
+    """Return a fitted model's predictions for a Dask collection, as a lazy Dask array.
 
     Parameters
     ----------
@@ -90,14 +89,15 @@ def predict(model: Any, X: Any) -> Any:
     check_is_fitted(model)
     if not hasattr(model, "predict"):
         raise TypeError(f"{type(model).__name__} doesn't predict.")
-    dtype = model.classes_.dtype if hasattr(model, "classes_") else np.dtype(np.float64)
-    if not hasattr(model, "classes_") and not hasattr(model, "_output_shape"):
-        dtype = model._dtype
-    return _apply(model, "predict", X, getattr(model, "_output_shape", ()), dtype)
+    fitted = model_of(model)
+    if isinstance(fitted.task, Numbers):
+        return _apply(model, "predict", X, fitted.task.output_shape, np.dtype(np.float64))
+    dtype = model.classes_.dtype if hasattr(model, "classes_") else fitted.landmarks.dtype
+    return _apply(model, "predict", X, (), dtype)
 
 
-def transform(model: Any, X: Any) -> Any:
-    """The features of a fitted embedding, or of a model's `embedding_`, as a lazy Dask array.
+def transform(model: BaseEstimator, X: Any) -> Any:
+    """Return the features of a fitted embedding, or of a model's, as a lazy Dask array.
 
     Parameters
     ----------
@@ -112,10 +112,11 @@ def transform(model: Any, X: Any) -> Any:
     embedding = getattr(model, "embedding_", model)
     if not hasattr(embedding, "transform"):
         raise TypeError(f"{type(model).__name__} has no embedding.")
-    return _apply(embedding, "transform", X, (embedding._n_features_out,), embedding._dtype)
+    fitted = model_of(embedding)
+    return _apply(embedding, "transform", X, (fitted.width,), fitted.landmarks.dtype)
 
 
-def _apply(model: Any, method: str, X: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Any:
+def _apply(model: BaseEstimator, method: str, X: Any, shape: tuple[int, ...], dtype: DType) -> Any:
     array = import_extra("dask.array", "dask", "csim.dask")
     quiet = copy.copy(model).set_params(n_jobs=1, verbose=False)
     job = shared(getattr(quiet, method))
@@ -126,14 +127,15 @@ def _apply(model: Any, method: str, X: Any, shape: tuple[int, ...], dtype: np.dt
     return array.concatenate(parts, allow_unknown_chunksizes=True)
 
 
-def _run(method: Parcel, chunk: Any, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def _run(
+    method: Payload[Callable[[Any], Array]], chunk: Any, shape: tuple[int, ...], dtype: DType
+) -> Array:
     samples = chunk if hasattr(chunk, "shape") else list(chunk)
-    is_empty = samples.shape[0] == 0 if hasattr(samples, "shape") else not samples
-    found: Array = np.empty((0, *shape), dtype) if is_empty else np.asarray(method.content(samples))
-    return found
+    is_empty = count_items(samples) == 0
+    return np.empty((0, *shape), dtype) if is_empty else np.asarray(method.content(samples))
 
 
-def _refuse_what_is_local(model: Any) -> None:
+def _check_supported(model: BaseEstimator) -> None:
     if not isinstance(model, _MODELS):
         names = ", ".join(each.__name__ for each in _MODELS)
         raise TypeError(f"csim.dask.fit takes {names}; not {type(model).__name__}.")
@@ -151,21 +153,13 @@ def _refuse_what_is_local(model: Any) -> None:
             raise ValueError(f"csim.dask.fit can't take {fault}.")
 
 
-def _rows_to_fetch(model: Any) -> int:
-    """Just the landmarks, if nothing is left to choose."""
-    count = (
-        model.n_landmarks if isinstance(model.n_landmarks, int | np.integer) else _TUNING_ROWS // 4
-    )
-    measure = as_measure(model.similarity)
-    is_open = (
-        any(
-            is_word(each, "auto") or isinstance(each, list | tuple | np.ndarray)
-            for each in (model.similarity, model.transfer, model.alpha)
-        )
-        or measure._needs_labels
-        or isinstance(measure, Gower)
-        or is_word(model.landmarks, "dselect", "farthest")
-    )
-    if is_open:
-        return max(_TUNING_ROWS, 4 * int(count))
-    return max(int(count) if isinstance(model.landmarks, str) else 0, _FEWEST_ROWS)
+def _rows_to_fetch(model: BaseEstimator) -> int:
+    """Return enough rows for the search, or just the landmarks if nothing is left to choose."""
+    given, measure = model.n_landmarks, as_measure(model.similarity)
+    count = int(given) if isinstance(given, int | np.integer) else defaults.DASK_SEARCH_ROWS // 4
+    choices = (model.similarity, model.transfer, model.alpha)
+    is_open = any(is_word(c, "auto") or isinstance(c, list | tuple | np.ndarray) for c in choices)
+    learns = measure.needs_labels or isinstance(measure, Gower)
+    if is_open or learns or is_word(model.landmarks, "dselect", "farthest"):
+        return max(defaults.DASK_SEARCH_ROWS, 4 * count)
+    return max(count if isinstance(model.landmarks, str) else 0, defaults.DASK_FEWEST_ROWS)

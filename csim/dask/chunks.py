@@ -5,57 +5,61 @@ import uuid
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from types import ModuleType
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from csim.blocks import Array
-from csim.extras import import_extra
-from csim.inputs.items import take_items
+from csim.samples.items import count_items, take_items
+from csim.support.extras import import_extra
 
 _FAN_IN = 8
+# Dask has no type for the result of a task that has not run.
+Delayed: TypeAlias = Any
+Content = TypeVar("Content")
 
 
-def the_dask() -> Any:
+def import_dask() -> ModuleType:
     return import_extra("dask", "dask", "csim.dask")
 
 
-def call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return the_dask().delayed(function, pure=False)(*arguments)
+def call(function: Callable[..., object], *arguments: object) -> Delayed:
+    return import_dask().delayed(function, pure=False)(*arguments)
 
 
 def compute(tasks: Any) -> Any:
-    return the_dask().compute(tasks)[0]
+    return import_dask().compute(tasks)[0]
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """Hides its content from Dask, which would search and hash it for every task."""
+class Payload(Generic[Content]):
+    """An object that Dask passes on whole. Otherwise it would search and hash it for each task."""
 
-    content: Any
+    content: Content
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         # Dask would pack the arrays end to end, where they lose the alignment that the core needs.
         return _unpack, (import_extra("cloudpickle", "dask", "csim.dask").dumps(self.content, 4),)
 
 
-def _unpack(packed: bytes) -> Parcel:
-    return Parcel(pickle.loads(packed))
+def _unpack(packed: bytes) -> Payload[object]:
+    return Payload(pickle.loads(packed))
 
 
-def shared(content: Any) -> Any:
-    """One key that many tasks can use. Unlike scattered data, it outlives the workers."""
-    return the_dask().delayed(Parcel(content), name=f"csim-{uuid.uuid4().hex}", traverse=False)
+def shared(content: object) -> Delayed:
+    """Return one key that many tasks can use. Unlike scattered data, it outlives the workers."""
+    return import_dask().delayed(Payload(content), name=f"csim-{uuid.uuid4().hex}", traverse=False)
 
 
-def persist(tasks: Sequence[Any]) -> list[Any]:
+def persist(tasks: Sequence[Delayed]) -> list[Delayed]:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sending large graph")
-        return list(the_dask().persist(*tasks))
+        return list(import_dask().persist(*tasks))
 
 
-def combine(parts: Sequence[Any], merge: Callable[..., Any]) -> Any:
-    """Merged on the workers, so that one result comes back."""
+def combine(parts: Sequence[Delayed], merge: Callable[..., object]) -> Any:
+    """Merge the parts on the workers, and fetch the one result."""
     while len(parts) > 1:
         parts = [call(merge, *parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
     return compute(parts[0])
@@ -63,14 +67,14 @@ def combine(parts: Sequence[Any], merge: Callable[..., Any]) -> Any:
 
 @dataclass(frozen=True)
 class Chunks:
-    parts: list[Any]
+    parts: list[Delayed]
     lengths: Array
 
     @staticmethod
     def of(collection: Any, name: str) -> "Chunks":
         parts, lengths = delayed_rows(collection, name)
         if np.isnan(lengths).any():
-            lengths = compute([call(_count, part) for part in parts])
+            lengths = compute([call(count_items, part) for part in parts])
         kept = np.flatnonzero(lengths)
         return Chunks([parts[number] for number in kept], np.array(lengths, np.int64)[kept])
 
@@ -79,9 +83,9 @@ class Chunks:
         starts: Array = np.r_[0, np.cumsum(self.lengths)]
         return starts
 
-    def alongside(self, values: Any, name: str) -> list[Any]:
-        """Delayed arrays that hold the values of each of these chunks' rows."""
-        is_lazy = the_dask().is_dask_collection(values)
+    def aligned(self, values: Any, name: str) -> list[Delayed]:
+        """Return delayed arrays that hold the values of each of these chunks' rows."""
+        is_lazy = import_dask().is_dask_collection(values)
         theirs = Chunks.of(values, name) if is_lazy else None
         count = len(values) if theirs is None else theirs.starts[-1]
         if count != self.starts[-1]:
@@ -91,19 +95,19 @@ class Chunks:
         bounds = [*zip(self.starts[:-1].tolist(), self.starts[1:].tolist(), strict=True)]
         if theirs is None:
             local = np.asarray(values)
-            return persist([call(_open, shared(local[first:last])) for first, last in bounds])
-        aligned, starts = [], theirs.starts
+            return persist([call(_unwrap, shared(local[first:last])) for first, last in bounds])
+        pieces, starts = [], theirs.starts
         for first, last in bounds:
             low, high = np.searchsorted(starts, first, "right") - 1, np.searchsorted(starts, last)
-            aligned.append(
+            pieces.append(
                 call(_cut, first - starts[low], last - starts[low], *theirs.parts[low:high])
             )
-        return persist(aligned)
+        return persist(pieces)
 
 
-def delayed_rows(collection: Any, name: str) -> tuple[list[Any], list[float]]:
-    """The chunks, and their lengths, which are NaN if they are not known yet."""
-    if not the_dask().is_dask_collection(collection) or not hasattr(collection, "to_delayed"):
+def delayed_rows(collection: Any, name: str) -> tuple[list[Delayed], list[float]]:
+    """Return the chunks, and their lengths, which are NaN if they are not known yet."""
+    if not import_dask().is_dask_collection(collection) or not hasattr(collection, "to_delayed"):
         raise TypeError(
             f"{name} must be a Dask array, bag or DataFrame, not a {type(collection).__name__}. "
             "For samples in this process, call the model's own methods."
@@ -111,11 +115,7 @@ def delayed_rows(collection: Any, name: str) -> tuple[list[Any], list[float]]:
     if not hasattr(collection, "chunks"):
         parts = list(collection.to_delayed())
         return parts, [np.nan] * len(parts)
-    whole_rows = (
-        collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-        if any(len(c) > 1 for c in collection.chunks[1:])
-        else collection
-    )
+    whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
     return list(whole_rows.to_delayed().ravel()), list(collection.chunks[0])
 
 
@@ -123,12 +123,8 @@ def take(chunk: Any, rows: Array) -> Any:
     return take_items(chunk if hasattr(chunk, "shape") else list(chunk), rows)
 
 
-def _count(chunk: Any) -> int:
-    return int(chunk.shape[0]) if hasattr(chunk, "shape") else len(chunk)
-
-
-def _open(parcel: Parcel) -> Any:
-    return parcel.content
+def _unwrap(payload: Payload[Content]) -> Content:
+    return payload.content
 
 
 def _cut(first: int, last: int, *chunks: Any) -> Array:

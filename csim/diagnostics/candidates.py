@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_validate
 
+from csim.blocks import Work
+from csim.estimators.base import model_of
 from csim.estimators.classifiers import LandmarkClassifier
 from csim.estimators.regressor import LandmarkRegressor
-from csim.parameters import refuse
-from csim.printing import format_table
-from csim.runtime import Work
-from csim.similarities.measure import Measure
-from csim.similarities.precomputed import Precomputed
-from csim.targets.labels import guess_targets
+from csim.model.landmarks import Landmarks
+from csim.support.parameters import invalid_parameter
+from csim.support.printing import format_table
+from csim.tasks.guess import guess_task
 
 _TIMED_NANOSECONDS = 2e7
 
@@ -36,14 +36,8 @@ class Ranking(list[Candidate]):
 
     def __repr__(self) -> str:
         rows = [
-            [
-                each.name,
-                f"{each.score:.4g}",
-                f"{each.score_std:.2g}",
-                1e9 * each.seconds_per_pair,
-                each.fit_seconds,
-            ]
-            for each in self
+            [name, f"{score:.4g}", f"{deviation:.2g}", 1e9 * per_pair, per_fit]
+            for name, _similarity, score, deviation, per_pair, per_fit in self
         ]
         return format_table(["measure", "score", "±", "ns a pair", "s a fit"], rows, 1)
 
@@ -78,19 +72,15 @@ def compare(
         Each item has `name`, `similarity`, `score`, `score_std`, `seconds_per_pair` and
         `fit_seconds`. `pandas.DataFrame` takes it.
     """
-    if (
-        not isinstance(similarities, Mapping | Sequence)
-        or isinstance(similarities, str)
-        or not similarities
-    ):
-        raise refuse("similarities", similarities, "a list of measures", "a dict of them")
-    named = (
-        similarities.items()
-        if isinstance(similarities, Mapping)
-        else [(each, each) for each in similarities]
-    )
+    is_collection = isinstance(similarities, Mapping | Sequence) and len(similarities) > 0
+    if not is_collection or isinstance(similarities, str):
+        raise invalid_parameter(
+            "similarities", similarities, "a list of measures", "a dict of them"
+        )
+    is_named = isinstance(similarities, Mapping)
+    named = similarities.items() if is_named else [(each, each) for each in similarities]
     if estimator is None:
-        has_classes = guess_targets(y, len(y))[0].classes
+        has_classes = guess_task(y, len(y))[0].has_classes
         estimator = (LandmarkClassifier if has_classes else LandmarkRegressor)(random_state=0)
     stratified = is_classifier(estimator)
     if groups is not None and (cv is None or isinstance(cv, int)):
@@ -98,33 +88,23 @@ def compare(
     elif cv is None:
         cv = (StratifiedKFold if stratified else KFold)(5, shuffle=True, random_state=0)
     folds = list(check_cv(cv, y, classifier=stratified).split(np.zeros(len(y)), y, groups))
-    ranking = Ranking()
+    ranking, options = Ranking(), {"cv": folds, "scoring": scoring, "params": params}
     for name, similarity in named:
         model = clone(estimator).set_params(similarity=similarity)
-        found = cross_validate(
-            model,
-            X,
-            y,
-            cv=folds,
-            scoring=scoring,
-            params=params,
-            error_score="raise",
-            return_estimator=True,
-        )
-        scores, cost = found["test_score"], _time_a_pair(found["estimator"][0])
+        found = cross_validate(model, X, y, **options, error_score="raise", return_estimator=True)
+        scores, cost = found["test_score"], _time_a_pair(model_of(found["estimator"][0]).landmarks)
         figures = (scores.mean(), scores.std(), cost, found["fit_time"].mean())
         ranking.append(Candidate(" ".join(str(name).split()), similarity, *map(float, figures)))
     ranking.sort(key=lambda each: np.inf if np.isnan(each.score) else -each.score)
     return ranking
 
 
-def _time_a_pair(model: Any) -> float:
-    measure: Measure = model.similarity_
-    if isinstance(measure, Precomputed):
+def _time_a_pair(landmarks: Landmarks) -> float:
+    if landmarks.samples.column_numbers is not None:
         return 0.0
-    side = int(np.sqrt(_TIMED_NANOSECONDS / measure._pair_cost(model.landmarks_)))
-    count = min(max(side, 4), measure._count(model.landmarks_))
-    some, work = measure._take_landmarks(model.landmarks_, np.arange(count)), Work(1)
+    measure, work = landmarks.measure, Work(1)
+    side = int(np.sqrt(_TIMED_NANOSECONDS / measure.pair_cost(landmarks.samples)))
+    some = landmarks.samples.take(np.arange(min(max(side, 4), len(landmarks))))
     start = time.perf_counter()
-    measure._compare(some, some, model._dtype, work).store(work)
-    return (time.perf_counter() - start) / count**2
+    measure.blocks(some, some, landmarks.dtype, work).store(work)
+    return (time.perf_counter() - start) / len(some) ** 2

@@ -4,18 +4,24 @@ from typing import Any
 
 import numpy as np
 
-from csim.blocks import Array
+from csim import defaults
+from csim.blocks import Array, Work
+from csim.blocks.blas import blas_threads
 from csim.diagnostics import margins
 from csim.diagnostics.report import Goodness
-from csim.linear.blas import blas_threads
-from csim.parameters import check_choice, check_count, check_positive, is_word, make_generator
-from csim.runtime import Work
-from csim.similarities.names import as_measure, with_constants
-from csim.similarities.precomputed import Precomputed
-from csim.targets.labels import guess_targets, read_classes, read_values
+from csim.measures.registry import as_measure
+from csim.support.parameters import (
+    check_choice,
+    check_count,
+    check_positive,
+    is_word,
+    make_generator,
+)
+from csim.tasks import Classes
+from csim.tasks.guess import guess_task
+from csim.tasks.labels import read_values
 
 _DOUBLE = np.dtype(np.float64)
-_AFFORDABLE_NANOSECONDS = 2e10
 # Each half needs a sample of the class, and another to compare it with.
 _FEWEST_IN_A_CLASS = 4
 
@@ -62,27 +68,24 @@ def goodness(
         `landmarks(gamma)`, `negative_share` and `asymmetry`.
     """
     check_choice("task", task, ("auto", "classification", "regression"))
-    work, random, measure = (
-        Work(n_jobs, verbose),
-        make_generator(random_state),
-        as_measure(similarity, X),
-    )
-    samples = measure._read(X, _DOUBLE, "X", work)
-    if isinstance(measure, Precomputed) and not measure.square:
+    work, random = Work(n_jobs, verbose), make_generator(random_state)
+    measure = as_measure(similarity, X)
+    samples = measure.read(X, _DOUBLE, "X", work)
+    if not samples.can_be_landmarks:
         raise ValueError("goodness compares samples with each other, so it needs square=True.")
-    count = measure._count(samples)
+    count = len(samples)
     if count < 2 * _FEWEST_IN_A_CLASS:
         raise ValueError(
             f"goodness needs at least {2 * _FEWEST_IN_A_CLASS} samples; X has {count}."
         )
-    labels = None if task != "auto" else guess_targets(y, count)[1]
-    if task == "classification":
-        labels = read_classes(y, None, None, count)[1]
-    measure = with_constants(measure, samples, work)
+    labels = None
+    if task != "regression":
+        kind, known = guess_task(y, count) if task == "auto" else Classes.read(y, count)
+        labels = kind.strata(known)
+    measure = measure.with_constants(samples, work)
     if is_word(n_samples, "auto"):
-        n_samples = int(
-            np.clip(np.sqrt(_AFFORDABLE_NANOSECONDS / measure._pair_cost(samples)), 100, 1000)
-        )
+        affordable = np.sqrt(defaults.GOODNESS_NANOSECONDS / measure.pair_cost(samples))
+        n_samples = int(np.clip(affordable, *defaults.GOODNESS_SAMPLES))
     size = min(count, max(check_count("n_samples", n_samples, "'auto'"), 2 * _FEWEST_IN_A_CLASS))
     rows = np.sort(random.choice(count, size, replace=False))
     if labels is not None:
@@ -92,9 +95,9 @@ def goodness(
                 f"Fewer than two classes have {_FEWEST_IN_A_CLASS} samples among the {size} drawn. "
                 "Raise n_samples, or pass task='regression'."
             )
-    landmarks = measure._take_landmarks(samples, rows)
-    values = measure._compare(samples, landmarks, _DOUBLE, work).take_rows(rows).store(work)
-    K = values * (measure._sign / (np.abs(values).max() or 1))
+    landmarks = samples.as_landmarks(rows)
+    values = measure.blocks(samples, landmarks, _DOUBLE, work).take_rows(rows).store(work)
+    K = values * (measure.sign / (np.abs(values).max() or 1))
 
     with blas_threads(1):
         if labels is None:
@@ -133,9 +136,8 @@ def _for_values(K: Array, y: Array, bound: float, random: np.random.Generator) -
     uniform, learned = margins.regression_errors(
         K, centred / (np.abs(centred).max() or 1), bound, random
     )
-    return {"regression": {"uniform": uniform, "learned": learned}}, {
-        "regression": {"uniform": bound, "learned": bound}
-    }
+    errors = {"uniform": uniform, "learned": learned}
+    return {"regression": errors}, {"regression": dict.fromkeys(errors, bound)}
 
 
 def _negative_share(K: Array, kind: str) -> float:

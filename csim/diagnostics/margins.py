@@ -28,7 +28,7 @@ def halves(strata: Array, random: np.random.Generator) -> Iterator[tuple[Array, 
 
 
 def _sides(labels: Array, rows: Array, landmarks: Array) -> tuple[Array, Array]:
-    """Masks of each row's landmarks of its own label, but for itself, and of other labels."""
+    """Return masks of each row's landmarks of its own label, but for itself, and of others."""
     same = labels[rows, None] == labels[landmarks]
     return same & (rows[:, None] != landmarks), ~same
 
@@ -61,8 +61,8 @@ def wang(K: Array, labels: Array, rows: Array, landmarks: Array) -> Margins:
         near, far = (side / (side @ weights)[:, None] for side in (own, other))
         wins = share_below(far * weights)
         chances = (near * weights * wins).sum(axis=1, keepdims=True)
-        pulls = near * (wins - chances) + far * (1 - share_below(near * weights) - chances)
-        return chances[:, 0] - 0.5, lambda slopes: slopes @ pulls
+        jacobian = near * (wins - chances) + far * (1 - share_below(near * weights) - chances)
+        return chances[:, 0] - 0.5, lambda slopes: slopes @ jacobian
 
     return margins
 
@@ -73,11 +73,11 @@ def learn_landmark_weights(
     labels: Array,
     random: np.random.Generator,
 ) -> tuple[Array, float]:
-    """The held-out margins, and the most that a weight was beside the mean of its class."""
+    """Return the held-out margins, and the most that a weight was beside the mean of its class."""
     bounds = (-1.0, 1.0) if model is balcan_blum else (1 / _MOST_REWEIGHTING, 1.0)
     found, largest = np.empty(len(labels)), 1.0
     for known, new in halves(labels, random):
-        weights = _widen(model(K, labels, known, known), np.ones(len(known)), bounds)
+        weights = _maximize_margins(model(K, labels, known, known), np.ones(len(known)), bounds)
         found[new] = model(K, labels, new, known)(weights)[0]
         if model is wang:
             for label in np.unique(labels):
@@ -100,7 +100,7 @@ def kar_jain(K: Array, labels: Array, slope: float) -> Array:
 
 
 def learn_pair_weights(K: Array, labels: Array, slope: float, random: np.random.Generator) -> Array:
-    """The held-out margins of `kar_jain`, with weights in [−1, 1] on drawn pairs."""
+    """Return the held-out margins of `kar_jain`, with weights in [−1, 1] on drawn pairs."""
     found, n_classes = np.empty(len(labels)), int(labels.max()) + 1
     for known, new in halves(labels, random):
         for label in range(n_classes == 2, n_classes):
@@ -112,7 +112,7 @@ def learn_pair_weights(K: Array, labels: Array, slope: float, random: np.random.
             own = terms[known] * ((known[:, None] != near) & (known[:, None] != far))
             # Of many classes, the others need only stay on their side.
             judged = (signs[known] > 0) | (n_classes == 2)
-            weights = _widen(_linear(own), np.ones(count), (-1.0, 1.0), judged)
+            weights = _maximize_margins(_linear(own), np.ones(count), (-1.0, 1.0), judged)
             judged = new if n_classes == 2 else new[labels[new] == label]
             found[judged] = terms[judged] @ weights
     return found
@@ -129,8 +129,10 @@ def regression_errors(
         terms = K[:, known] * y[known] / len(known)
         own = terms[known] * (1 - np.eye(len(known))) * len(known) / (len(known) - 1)
 
-        def loss(weights: Array, own: Array = own, goals: Array = y[known]) -> tuple[float, Array]:
-            errors = own @ weights - goals
+        def loss(
+            weights: Array, own: Array = own, targets: Array = y[known]
+        ) -> tuple[float, Array]:
+            errors = own @ weights - targets
             return float(errors @ errors), 2 * errors @ own
 
         learned[new] = terms[new] @ _minimize(loss, np.full(len(known), constant), (-bound, bound))
@@ -141,18 +143,18 @@ def _linear(terms: Array) -> Margins:
     return lambda weights: (terms @ weights, lambda slopes: slopes @ terms)
 
 
-def _widen(
+def _maximize_margins(
     margins: Margins, start: Array, bounds: tuple[float, float], wide: Array | bool = True
 ) -> Array:
-    """Minimises the squared shortfall from a margin that is typical in size at the start."""
+    """Minimise the squared shortfall from a margin that is typical in size at the start."""
     aim = float(np.abs(margins(start)[0]).mean(where=wide))
     if aim < 1e-12:
         return start
 
     def loss(weights: Array) -> tuple[float, Array]:
-        found, pull_back = margins(weights)
+        found, chain_rule = margins(weights)
         shortfalls = np.maximum(wide - found / aim, 0)
-        return float(shortfalls @ shortfalls), pull_back(-2 * shortfalls / aim)
+        return float(shortfalls @ shortfalls), chain_rule(-2 * shortfalls / aim)
 
     return _minimize(loss, start, bounds)
 

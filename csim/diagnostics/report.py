@@ -1,4 +1,4 @@
-"""What `goodness` gives."""
+"""The report that `goodness` returns."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import Array
-from csim.parameters import check_choice, check_positive, refuse
-from csim.printing import format_table
+from csim.support.parameters import check_choice, check_positive, invalid_parameter
+from csim.support.printing import format_table
 
 WEIGHTS = ("uniform", "learned")
 
@@ -41,7 +41,7 @@ class Goodness:
     asymmetry: float
 
     def epsilon(self, gamma: Any, model: str | None = None, weights: str = "uniform") -> Any:
-        """The share of the samples whose margin is below gamma, or whose error is above it.
+        """Return the share of the samples whose margin is below gamma, or whose error is above it.
 
         Parameters
         ----------
@@ -57,13 +57,13 @@ class Goodness:
         model = self._checked(model, weights)
         values, limits = self.margins[model][weights], np.asarray(gamma, float)[..., None]
         if np.isnan(limits).any():
-            raise refuse("gamma", gamma, "a number", "an array of numbers")
+            raise invalid_parameter("gamma", gamma, "a number", "an array of numbers")
         # A margin that is gamma but for rounding has reached it.
         fails = values > limits + 1e-12 if model == "regression" else values < limits - 1e-12
         return fails.mean(axis=-1)[()]
 
     def gamma(self, epsilon: float, model: str | None = None, weights: str = "uniform") -> float:
-        """The margin that all but this share of the samples reach, or the error they keep to.
+        """Return the margin that all but this share of the samples reach, or their error.
 
         Parameters
         ----------
@@ -92,7 +92,7 @@ class Goodness:
         excess: float = 0.1,
         n_transfers: int = 1,
     ) -> int:
-        """How many landmarks, or pairs, the model's theorem asks for. Far fewer usually do.
+        """Return how many landmarks or pairs the model's theorem asks for. Far fewer usually do.
 
         Parameters
         ----------
@@ -150,8 +150,5 @@ class Goodness:
 
     def _checked(self, model: str | None, weights: str) -> str:
         check_choice("weights", weights, WEIGHTS)
-        return (
-            next(iter(self.margins))
-            if model is None
-            else check_choice("model", model, self.margins)
-        )
+        first = next(iter(self.margins))
+        return check_choice("model", first if model is None else model, self.margins)

@@ -1,45 +1,80 @@
-"""What all models on landmarks share: reading samples, and comparing them with the landmarks."""
+"""What all estimators share. Each holds parameters and, once fitted, one frozen model."""
 
 from contextlib import suppress
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
-import numpy as np
+import attrs
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from csim.blocks import Array, Blocks
-from csim.estimators.contract import (
-    check_feature_names,
-    check_n_features,
-    realign,
-    require_fitted,
-    require_samples,
-)
-from csim.estimators.prepared import PreparedLandmarks
-from csim.features.placement import Landmarks, Placement
-from csim.inputs.frames import check_same_columns, is_frame
-from csim.inputs.matrices import natural_dtype
-from csim.limits import MOST_LANDMARKS, check_limit
-from csim.linear.problem import Targets
-from csim.parameters import check_count, check_dtype, is_word, make_generator
-from csim.runtime import Work
-from csim.similarities.measure import Measure, Samples
-from csim.similarities.names import as_measure
-from csim.similarities.precomputed import Precomputed
-from csim.similarities.scales import ScaledMeasure
-from csim.storage import read_max_memory
-from csim.tuning.folds import make_folds
-from csim.tuning.measure_choice import MeasureChoice
-from csim.tuning.pilot import Pilot
+from csim.blocks import Blocks, DType, Work
+from csim.blocks.memory import read_max_memory
+from csim.estimators import contract
+from csim.estimators.attributes import LandmarkModel, M, fitted_attributes, with_attribute
+from csim.fitting.dataset import Dataset
+from csim.fitting.settings import Settings, check_pair_count
+from csim.measures.base import Measure
+from csim.measures.registry import as_measure
+from csim.samples.base import Samples
+from csim.samples.frames import check_same_columns
+from csim.samples.matrices import natural_dtype
+from csim.support.constructors import with_keywords
+from csim.support.parameters import check_dtype, is_word
 
-_USUAL_PAIRS = 256
+L = TypeVar("L", bound=LandmarkModel)
+E = TypeVar("E", bound="MeasureEstimator[Any]")
 
 
-class MeasureModel(BaseEstimator):
-    similarity: Any
-    dtype: Any
-    n_jobs: int | None
-    verbose: bool
+@with_keywords
+class Estimator(BaseEstimator, Generic[M]):
+    dtype: Any = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    if TYPE_CHECKING:
+        _model: M = attrs.field(init=False)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        """Pass a value that a user assigns to a fitted attribute on to the model."""
+        if name.endswith("_") and "_model" in vars(self):
+            field = self._read_landmarks(value) if name == "landmarks_" else value
+            self._model = with_attribute(self._model, name, field)
+        super().__setattr__(name, value)
+
+    def __setstate__(self, state: dict[str, object]) -> None:
+        super().__setstate__(state)
+        contract.realign(self, {})
+
+    @property
+    def _work(self) -> Work:
+        return Work(self.n_jobs, self.verbose, read_max_memory(getattr(self, "max_memory", None)))
+
+    def _precision(self, X: Any) -> DType:
+        return natural_dtype(X) if self.dtype is None else check_dtype(self.dtype)
+
+    def _attributes(self, model: M, inputs: dict[str, object]) -> dict[str, object]:
+        return inputs | fitted_attributes(model)
+
+
+def model_of(estimator: Estimator[M]) -> M:
+    """Return an estimator's model, or raise NotFittedError."""
+    if not hasattr(estimator, "_model"):  # scikit-learn's check takes longer than predicting a row.
+        check_is_fitted(estimator, "_model")
+    return estimator._model
+
+
+def set_model(estimator: Estimator[M], model: M, inputs: dict[str, object]) -> None:
+    """Make an estimator fitted in one step, so that a failed fit leaves it as it was.
+
+    `inputs` are those of `n_features_in_` and `feature_names_in_` that apply.
+    """
+    kept = {name: each for name, each in vars(estimator).items() if not name.endswith("_")}
+    estimator.__dict__ = kept | estimator._attributes(model, inputs) | {"_model": model}
+
+
+@with_keywords
+class MeasureEstimator(Estimator[L]):
+    similarity: Any = attrs.field(default="auto", kw_only=False)
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters. `similarity__gamma` works with a measure's name too.
@@ -58,163 +93,72 @@ class MeasureModel(BaseEstimator):
         super().set_params(**params)
         return self
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        realign(self)
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # Tags are asked for before the parameters are checked.
         with suppress(ValueError, ImportError):
             given = self.similarity
             measure = given if isinstance(given, Measure) else as_measure(given)
-            measure._describe_input(tags.input_tags)
+            measure.describe_input(tags.input_tags)
         return tags
 
-    @property
-    def _work(self) -> Work:
-        return Work(self.n_jobs, self.verbose)
-
-    def _read_training(self, X: Any) -> Samples:
-        """Also fits the measure, and fixes the precision and the columns of later input."""
-        measure = as_measure(self.similarity, X)
-        dtype = check_dtype(self.dtype)
-        self._dtype = natural_dtype(X) if dtype is None else dtype
-        check_feature_names(self, X, reset=True)
-        samples = measure._read(X, self._dtype, "X", self._work)
-        require_samples(measure._count(samples))
-        self.similarity_ = measure._fitted_on(samples, self._work)
-        if (width := measure._width(samples)) is not None:
-            self.n_features_in_ = width
-        return samples
-
-    def _learn_scale(self, samples: Samples, targets: Targets, strata: Array | None) -> None:
-        """For a model that has no validation of its own."""
-        if self.similarity_._needs_labels:
-            random = make_generator(getattr(self, "random_state", 0))
-            usable = (
-                np.ones(len(targets.values), bool)
-                if targets.weights is None
-                else targets.weights > 0
-            )
-            folds = make_folds("auto", None, strata, None, usable, random, None)
-            self._choose_measure(samples, Pilot.drawn(targets, None, folds, None, random))
-
-    def _choose_measure(self, samples: Samples, pilot: Pilot) -> None:
-        measure, choice = self.similarity_, MeasureChoice(samples, self._dtype, pilot, self._work)
-        if pilot.folds:
-            learns = measure._needs_labels
-            measure = choice.with_learned_scale(measure) if learns else choice.automatic(measure)
-        self.similarity_ = measure
-        if isinstance(measure, ScaledMeasure) and measure.feature_scale_ is not None:
-            some = np.linspace(0, measure._count(samples) - 1, 2000).astype(np.int64)
-            sizes = measure._importances(measure._take_landmarks(samples, np.unique(some)))
-            self.feature_importances_ = sizes / sizes.sum() if sizes.any() else sizes
-            measure.feature_importances_ = self.feature_importances_
-
-    def _keep(self, landmarks: Landmarks) -> Landmarks:
-        self.landmarks_ = landmarks.samples
-        self.landmark_indices_ = landmarks.indices
-        self._prepared = PreparedLandmarks()
-        return landmarks
-
-    def _keep_only(self, positions: Array) -> None:
-        indices = None if self.landmark_indices_ is None else self.landmark_indices_[positions]
-        if isinstance(self.similarity_, Precomputed):
-            self._keep(Landmarks(indices, indices))
-        else:
-            self._keep(
-                Landmarks(self.similarity_._take_landmarks(self.landmarks_, positions), indices)
-            )
-
-    def _compare(self, X: Any, work: Work) -> Blocks:
-        """New samples against the landmarks."""
-        samples = self._read_new(X, work)
-        return self._prepared.compare(self.similarity_, samples, self.landmarks_, self._dtype, work)
+    def _read_landmarks(self, given: Any) -> Samples:
+        landmarks, width = self._model.landmarks, getattr(self, "n_features_in_", None)
+        read = landmarks.measure.read_landmarks
+        return cast(Samples, read(given, width, landmarks.dtype, "landmarks_", self._work))
 
     def _read_new(self, X: Any, work: Work) -> Samples:
-        require_fitted(self, "similarity_")
-        measure = self.similarity_
-        if isinstance(measure, Precomputed):
-            samples = self._read_precomputed(X)
+        landmarks = model_of(self).landmarks
+        if (columns := landmarks.samples.column_numbers) is None:
+            contract.check_feature_names(self, X)
+        samples: Samples = landmarks.measure.read(X, landmarks.dtype, "X", work)
+        if columns is None:
+            contract.check_n_features(self, samples.width)
+        elif samples.width == len(columns) != self.n_features_in_:
+            names = getattr(self, "feature_names_in_", None)
+            check_same_columns(None if names is None else names[columns], X, "X", "the landmarks")
         else:
-            check_feature_names(self, X, reset=False)
-            samples = measure._read(X, self._dtype, "X", work)
-            if (width := measure._width(samples)) is not None:
-                check_n_features(self, width)
+            advice = (
+                f": the shape must be {len(samples), self.n_features_in_}, or "
+                f"{len(samples), len(columns)} for only the columns in landmark_indices_."
+            )
+            contract.check_n_features(self, samples.width, advice)
+            contract.check_feature_names(self, X)
         return samples
 
-    def _read_precomputed(self, X: Any) -> Array:
-        names = getattr(self, "feature_names_in_", None)
-        n_landmarks = len(self.landmarks_)
-        values: Array = self.similarity_._read(X, self._dtype, "X", self._work)
-        n_rows = values.shape[0]
-        if values.shape[1] == self.n_features_in_:
-            check_feature_names(self, X, reset=False)
-        elif values.shape[1] != n_landmarks:
-            raise ValueError(
-                f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
-                f"{self.n_features_in_} features as input: the shape must be "
-                f"{(n_rows, self.n_features_in_)}, or {(n_rows, n_landmarks)} for only "
-                "the columns in landmark_indices_."
-            )
-        elif names is not None and is_frame(X):
-            check_same_columns(names[self.landmarks_], X, "X", "the landmarks")
-        return values
+    def _compare(self, X: Any, work: Work) -> Blocks:
+        """Return new samples' values against the landmarks."""
+        return model_of(self).landmarks.compare(self._read_new(X, work), work)
 
 
-class LandmarkModel(MeasureModel):
-    n_landmarks: Any
-    landmarks: Any
-    max_memory: Any
-    random_state: Any
-
-    @property
-    def _work(self) -> Work:
-        return Work(self.n_jobs, self.verbose, read_max_memory(self.max_memory))
-
-    def _placement(
-        self, samples: Samples, labels: Array | None = None, weights: Array | None = None
-    ) -> Placement:
-        n_samples = self.similarity_._count(samples)
-        return Placement(
-            measure=self.similarity_,
-            samples=samples,
-            columns=getattr(self, "feature_names_in_", None),
-            dtype=self._dtype,
-            labels=labels,
-            usable=np.ones(n_samples, bool) if weights is None else weights > 0,
-            random=make_generator(self.random_state),
-            work=self._work,
-        )
+@with_keywords
+class LandmarkEstimator(MeasureEstimator[L]):
+    n_landmarks: int | str = "auto"
+    landmarks: Any = "random"
+    max_memory: Any = "2GB"
+    random_state: Any = None
 
 
-class PairModel(LandmarkModel):
-    n_pairs: Any
-    pairs: Any
-    pairs_: Array
+def read_training(
+    estimator: MeasureEstimator[L], X: Any, landmark_mask: Any = None
+) -> tuple[Dataset, Settings]:
+    """Return the samples without labels, and the settings of the measure and the landmarks."""
+    measure, work = as_measure(estimator.similarity, X), estimator._work
+    dtype = estimator._precision(X)
+    names, samples = contract.feature_names_of(X), measure.read(X, dtype, "X", work)
+    contract.require_samples(len(samples))
+    own = ("random_state", "landmarks", "n_landmarks", "pairs")
+    settings = Settings(
+        measure=measure,
+        is_automatic=is_word(estimator.similarity, "auto"),
+        work=work,
+        n_pairs=check_pair_count(estimator.n_pairs) if hasattr(estimator, "n_pairs") else None,
+        **{name: getattr(estimator, name) for name in own if hasattr(estimator, name)},
+    )
+    return Dataset(X, names, samples, dtype, landmark_mask=landmark_mask), settings
 
-    @property
-    def _pair_count(self) -> int:
-        auto = is_word(self.n_pairs, "auto")
-        count = _USUAL_PAIRS if auto else check_count("n_pairs", self.n_pairs, "'auto'")
-        check_limit(count, MOST_LANDMARKS, "The model", "pairs")
-        return count
 
-    def _drop_unused_pairs(self, used: Array) -> None:
-        """Keeps the landmarks of the pairs in this mask. Other pairs repeat the first one."""
-        kept, positions = np.unique(self.pairs_[used], return_inverse=True)
-        self._keep_only(kept if len(kept) else np.zeros(1, np.int64))
-        self.pairs_ = np.zeros_like(self.pairs_)
-        self.pairs_[used] = positions.reshape(-1, 2)
-
-    def _place_pairs(self, placement: Placement, positives: Array, mask: Any) -> Landmarks:
-        """Sets `pairs_`: the user's own, or a run of drawn ones for each positive class."""
-        count = self._pair_count
-        if self.pairs is None:
-            landmarks, self.pairs_ = placement.drawn_pairs(
-                self.landmarks, self.n_landmarks, mask, count, positives
-            )
-        else:
-            landmarks, self.pairs_ = placement.given_pairs(self.pairs, mask)
-        return self._keep(landmarks)
+def adopt(estimator: E, model: LandmarkModel, data: Dataset) -> E:
+    """Make an estimator fitted, with a model that was fitted on this data."""
+    set_model(estimator, model, contract.describe_inputs(data.samples.width, data.feature_names))
+    return estimator

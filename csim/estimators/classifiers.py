@@ -1,31 +1,18 @@
 """The classifiers on Ψ and on Φ."""
 
-from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-
-from csim.estimators.base import PairModel
-from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import TunedModel
-from csim.features.embedding import Pairs
-from csim.features.placement import Landmarks, Placement
-from csim.features.transfer import FOR_PAIRS
-from csim.linear.objective import CLASSIFICATION_LOSSES, loss_name
-from csim.linear.problem import Targets
-from csim.parameters import check_flag, is_word
-from csim.targets.calibration import fit_sharpness
-from csim.targets.labels import read_classes, require_y
-from csim.targets.predictions import CALIBRATED_LOSSES, ScoreClassifier
-from csim.tuning.judges import ClassJudge, read_scoring
-from csim.tuning.search import Choice, Design
-from csim.tuning.task import Task, Trials
+from csim.estimators.linear import LinearEstimator, fit_linear
+from csim.estimators.scores import ScoreClassifier
+from csim.support.constructors import with_keywords
+from csim.tasks import Classes, Labels, Task
+from csim.tasks.classes import CALIBRATED_LOSSES
 
 
-class _Classifier(ScoreClassifier, TunedModel):
-    _losses = CLASSIFICATION_LOSSES
-    _calibrated_losses = CALIBRATED_LOSSES
-    class_weight: Any
+@with_keywords
+class _Classifier(ScoreClassifier, LinearEstimator):
+    class_weight: Any = None
+    _probability_losses = ("logistic", "auto", *CALIBRATED_LOSSES)
 
     def fit(
         self,
@@ -52,26 +39,15 @@ class _Classifier(ScoreClassifier, TunedModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            require_y(y, self)
-            samples = self._read_training(X)
-            n_samples = self.similarity_._count(samples)
-            self.classes_, labels, weights = read_classes(
-                y, sample_weight, self.class_weight, n_samples
-            )
-            targets = Targets.one_against_rest(labels, len(self.classes_), weights)
-            scorer = read_scoring(self.scoring)
-            judge = ClassJudge(scorer, self.classes_, labels, weights, self._loss, self._per_class)
-            calibrated = is_word(loss_name(self.loss), *CALIBRATED_LOSSES)
-            task = Task(targets, judge, labels, groups, needs_outputs=calibrated)
-            done = self._fit(X, samples, task, landmark_mask)
-            self._sharpness = None
-            if calibrated:
-                own = None if weights is None else weights[done.rows]
-                self._sharpness = fit_sharpness(done.outputs, labels[done.rows], own)
-        return self
+        return fit_linear(self, X, y, sample_weight, groups, landmark_mask)
+
+    def _read_labels(
+        self, y: Any, n_samples: int, sample_weight: Any, qid: Any
+    ) -> tuple[Task, Labels]:
+        return Classes.read(y, n_samples, sample_weight, self.class_weight, self.loss)
 
 
+@with_keywords
 class LandmarkClassifier(_Classifier):
     """A linear classifier on each sample's similarities to a few landmarks.
 
@@ -147,40 +123,13 @@ class LandmarkClassifier(_Classifier):
         Each column's share of the distance, if that is "auto" or is learned.
     """
 
-    def __init__(
-        self,
-        similarity: Any = "auto",
-        *,
-        n_landmarks: int | str = "auto",
-        landmarks: Any = "random",
-        n_nonzero: int | None = None,
-        transfer: Any = "auto",
-        loss: str = "auto",
-        penalty: str = "l2",
-        alpha: Any = "auto",
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        whiten: bool | str = "auto",
-        max_iter: int = 5000,
-        tol: float | str | None = "auto",
-        cv: Any = "auto",
-        scoring: Any = None,
-        class_weight: Any = None,
-        dtype: Any = None,
-        max_memory: Any = "2GB",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    _validates_by_score = True
 
-    @property
-    def _by_score(self) -> bool:
-        return True
+    n_nonzero: int | None = None
 
 
-class PairClassifier(_Classifier, PairModel):
+@with_keywords
+class PairClassifier(_Classifier):
     """A linear classifier on transfer(K(x, positive) − K(x, negative)), for pairs of landmarks.
 
     With one transfer it is LEARN-DISSIM. With several it is FTUNE, which keeps the one with the
@@ -219,70 +168,6 @@ class PairClassifier(_Classifier, PairModel):
         As in `LandmarkClassifier`.
     """
 
-    _family = FOR_PAIRS
-    per_class: bool
-
-    def __init__(
-        self,
-        similarity: Any = "auto",
-        *,
-        n_pairs: int | str = "auto",
-        n_landmarks: int | str = "auto",
-        landmarks: Any = "random",
-        pairs: Any = None,
-        transfer: Any = "auto",
-        per_class: bool = False,
-        loss: str = "auto",
-        penalty: str = "l2",
-        alpha: Any = "auto",
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        whiten: bool | str = "auto",
-        max_iter: int = 5000,
-        tol: float | str | None = "auto",
-        cv: Any = "auto",
-        scoring: Any = None,
-        class_weight: Any = None,
-        dtype: Any = None,
-        max_memory: Any = "2GB",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
-
-    @property
-    def _per_class(self) -> bool:
-        return check_flag("per_class", self.per_class)
-
-    def _place(
-        self, placement: Placement, trials: Trials, mask: Any
-    ) -> tuple[Landmarks, list[Design]]:
-        positives = trials.task.targets.outputs
-        landmarks = self._place_pairs(placement, positives, mask)
-        problems = np.arange(len(positives))
-        if self.pairs is None:
-            runs = np.split(self.pairs_, len(problems))
-        elif self._per_class:
-            runs = [self.pairs_] * len(problems)
-        else:
-            return landmarks, [Design(Pairs(self.pairs_), problems)]
-        return landmarks, [Design(Pairs(run), problems[[each]]) for each, run in enumerate(runs)]
-
-    def _drop_unused_landmarks(self) -> None:
-        runs = 1 if self.pairs is not None else len(self.coef_)
-        self._drop_unused_pairs(
-            self.coef_.reshape(-1, runs, self.coef_.shape[1]).any(axis=0).ravel()
-        )
-        pairs = np.split(self.pairs_, runs)
-        self._parts = [
-            replace(part, embedding=Pairs(pairs[number % runs]))
-            for number, part in enumerate(self._parts)
-        ]
-
-    def _publish(self, choices: list[Choice]) -> None:
-        transfers = [choice.transfer for choice in choices]
-        alphas = np.array([choice.alpha for choice in choices])
-        self.transfer_ = transfers if self._per_class else transfers[0]
-        self.alpha_ = alphas if self._per_class else float(alphas[0])
+    n_pairs: int | str = "auto"
+    pairs: Any = None
+    per_class: bool = False

@@ -2,14 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
-from csim.blocks import Array
-from csim.parameters import check_count
-from csim.printing import format_table
-from csim.runtime import require_memory
+from csim.blocks import Array, require_memory
+from csim.support.parameters import check_count
+from csim.support.printing import format_table
 
 _PRINTED_SAMPLES = 5
 
@@ -29,40 +28,20 @@ class Explanation:
         For each sample, the column of `scores` that `top` is about: that of the predicted class.
     values : array
         The measure's own value for each sample and each of the model's `landmarks_`.
+    term, names : str and array
+        What the terms are, and for each column of `scores` a row of their names.
     """
 
     scores: Array
-    intercept: Any
+    intercept: Array | float
     outputs: Array
     values: Array
-    # For each problem: the features, a typical row of them, their weights and their names.
+    term: str
+    names: Array
+    # For each problem: the features, a typical row of them, and their weights.
     _features: list[Array]
     _centres: Array
     _coef: Array
-    _names: Array
-    _term: str
-
-    @staticmethod
-    def _of(
-        model: Any,
-        features: list[Array],
-        centres: Array,
-        values: Array,
-        offsets: Array | None = None,
-    ) -> "Explanation":
-        coef = np.atleast_2d(model.coef_)
-        intercept = (model.intercept_ if offsets is None else offsets) + (coef * centres).sum(
-            axis=1
-        )
-        sums = [(f - c) @ w for f, c, w in zip(features, centres, coef, strict=True)]
-        scores = np.column_stack(sums) + intercept
-        is_classifier = hasattr(model, "classes_")
-        outputs = scores.argmax(axis=1) if is_classifier else np.zeros(len(scores), np.int64)
-        if len(coef) == 1 and (is_classifier or np.ndim(model.coef_) == 1):
-            scores, intercept = scores[:, 0], float(intercept[0])
-        term, names = _name_terms(model, values.shape[1])
-        each = np.broadcast_to(names.reshape(-1, coef.shape[1]), coef.shape)
-        return Explanation(scores, intercept, outputs, values, features, centres, coef, each, term)
 
     @cached_property
     def contributions(self) -> Array:
@@ -73,7 +52,7 @@ class Explanation:
         return stacked.reshape(*self.scores.shape, n_terms)
 
     def top(self, k: int = 5, output: int | None = None) -> tuple[Array, Array]:
-        """The k terms that moved each sample's score most, either way, the strongest first.
+        """Return the k terms that moved each sample's score most, the strongest first.
 
         Parameters
         ----------
@@ -102,15 +81,35 @@ class Explanation:
                 rows.append(["...", "", ""])
                 break
             output = self.outputs[sample]
-            named = zip(self._names[output][terms], sizes, strict=True)
+            named = zip(self.names[output][terms], sizes, strict=True)
             score = float(np.atleast_1d(self.scores[sample])[output])
             rows.append(
                 [str(sample), f"{score:.3g}", ", ".join(f"{n} ({s:+.3g})" for n, s in named)]
             )
-        return format_table(["sample", "score", f"{self._term} that moved it most"], rows, 3)
+        return format_table(["sample", "score", f"{self.term} that moved it most"], rows, 3)
 
 
-def _name_terms(model: Any, n_columns: int) -> tuple[str, Array]:
+def explain_scores(
+    model: BaseEstimator,
+    features: list[Array],
+    centres: Array,
+    values: Array,
+    intercept: Array | float,
+) -> Explanation:
+    """Explain a fitted estimator's scores, given each problem's features and their centre."""
+    coef = np.atleast_2d(model.coef_)
+    shifted = intercept + (coef * centres).sum(axis=1)
+    sums = [(f - c) @ w for f, c, w in zip(features, centres, coef, strict=True)]
+    scores, is_classifier = np.column_stack(sums) + shifted, hasattr(model, "classes_")
+    outputs = scores.argmax(axis=1) if is_classifier else np.zeros(len(scores), np.int64)
+    if len(coef) == 1 and (is_classifier or np.ndim(model.coef_) == 1):
+        scores, shifted = scores[:, 0], float(shifted[0])
+    term, names = _name_terms(model, values.shape[1])
+    each = np.broadcast_to(names.reshape(-1, coef.shape[1]), coef.shape)
+    return Explanation(scores, shifted, outputs, values, term, each, features, centres, coef)
+
+
+def _name_terms(model: BaseEstimator, n_columns: int) -> tuple[str, Array]:
     if not hasattr(model, "landmarks_"):
         return "features", np.array(getattr(model, "feature_names_in_", range(n_columns)), object)
     rows = model.landmark_indices_

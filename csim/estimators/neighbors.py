@@ -2,21 +2,21 @@
 
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import ClassifierMixin
 
 from csim.blocks import Array
-from csim.comparison import closest
-from csim.estimators.base import MeasureModel
-from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.features.placement import Landmarks
-from csim.linear.problem import Targets
-from csim.parameters import check_count
-from csim.similarities.precomputed import Precomputed
-from csim.targets.labels import read_labels, require_two_classes, require_y
+from csim.blocks.nearest import closest
+from csim.estimators.base import MeasureEstimator, adopt, model_of, read_training
+from csim.fitting.baselines import fit_neighbors
+from csim.model.baselines import NeighborModel
+from csim.support.constructors import with_keywords
+from csim.support.parameters import check_count
+from csim.tasks import Classes
+from csim.tasks.labels import require_y
 
 
-class NeighborsClassifier(ClassifierMixin, MeasureModel):
+@with_keywords
+class NeighborsClassifier(ClassifierMixin, MeasureEstimator[NeighborModel]):
     """The commonest label among the closest training samples, under any measure.
 
     Equally close samples go to the earlier one, and equally common labels to the first in
@@ -36,18 +36,7 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         All the training samples.
     """
 
-    n_neighbors: int
-
-    def __init__(
-        self,
-        similarity: Any = "auto",
-        *,
-        n_neighbors: int = 1,
-        dtype: Any = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    n_neighbors: int = 1
 
     def fit(self, X: Any, y: Any) -> Self:
         """Keep a copy of the samples, and their labels.
@@ -61,22 +50,14 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            require_y(y, self)
-            samples = self._read_training(X)
-            if isinstance(self.similarity_, Precomputed) and not self.similarity_.square:
-                raise ValueError("Neighbours are training samples, so Precomputed must be square.")
-            rows = np.arange(self.similarity_._count(samples))
-            self.classes_, self._labels = np.unique(read_labels(y, len(rows)), return_inverse=True)
-            require_two_classes(self.classes_, self._labels, None)
-            targets = Targets.one_against_rest(self._labels, len(self.classes_), None)
-            self._learn_scale(samples, targets, self._labels)
-            self._keep(Landmarks(self.similarity_._take_landmarks(samples, rows), rows))
-            self._checked_count(self.n_neighbors)
-        return self
+        require_y(y, self)
+        data, settings = read_training(self, X)
+        data = data.labelled(*Classes.read(y, len(data.samples)))
+        _check_neighbors(self.n_neighbors, len(data.samples))
+        return adopt(self, fit_neighbors(data, settings), data)
 
     def kneighbors(self, X: Any, n_neighbors: int | None = None) -> tuple[Array, Array]:
-        """The measure's values and the training rows of each sample's neighbours, as `nearest`.
+        """Return the values and the training rows of each sample's neighbours, as `nearest`.
 
         Parameters
         ----------
@@ -88,16 +69,15 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         -------
         values, indices : arrays of shape (n_samples, n_neighbors)
         """
-        samples = self._read_new(X, self._work)
-        k = self._checked_count(self.n_neighbors if n_neighbors is None else n_neighbors)
-        measure = self.similarity_
-        parts = self._prepared.compare_in_parts(
-            measure, samples, self.landmarks_, self._dtype, self._work
-        )
-        return closest(parts, (measure._count(samples), k), measure.kind, self._dtype, self._work)
+        landmarks, work = model_of(self).landmarks, self._work
+        samples = self._read_new(X, work)
+        wanted = self.n_neighbors if n_neighbors is None else n_neighbors
+        k = _check_neighbors(wanted, len(landmarks))
+        parts = landmarks.compare_in_parts(samples, work)
+        return closest(parts, (len(samples), k), landmarks.measure.kind, landmarks.dtype, work)
 
     def predict_proba(self, X: Any) -> Array:
-        """The share of the neighbours that each of `classes_` has.
+        """Return the share of the neighbours that each of `classes_` has.
 
         Parameters
         ----------
@@ -107,15 +87,10 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         -------
         array of shape (n_samples, n_classes)
         """
-        rows = self.kneighbors(X)[1]
-        shape = (len(rows), len(self.classes_))
-        cells = self._labels[rows] + shape[1] * np.arange(shape[0])[:, None]
-        votes = np.bincount(cells.ravel(), minlength=shape[0] * shape[1]).reshape(shape)
-        shares: Array = votes / rows.shape[1]
-        return shares
+        return model_of(self).shares(self.kneighbors(X)[1])
 
     def predict(self, X: Any) -> Array:
-        """The class with the most neighbours.
+        """Return the class with the most neighbours.
 
         Parameters
         ----------
@@ -125,14 +100,10 @@ class NeighborsClassifier(ClassifierMixin, MeasureModel):
         -------
         array of shape (n_samples,)
         """
-        winners = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[winners]
-        return labels
+        return model_of(self).task.predict(self.predict_proba(X))
 
-    def _checked_count(self, n_neighbors: Any) -> int:
-        count = check_count("n_neighbors", n_neighbors)
-        if count > len(self._labels):
-            raise ValueError(
-                f"n_neighbors is {count}, but there are only {len(self._labels)} samples."
-            )
-        return count
+
+def _check_neighbors(n_neighbors: object, n_samples: int) -> int:
+    if (count := check_count("n_neighbors", n_neighbors)) > n_samples:
+        raise ValueError(f"n_neighbors is {count}, but there are only {n_samples} samples.")
+    return count

@@ -1,37 +1,23 @@
 """Ordinal regression on Ψ."""
 
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from csim.blocks import Array
-from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import TunedModel
-from csim.linear.problem import Targets
-from csim.parameters import check_choice
-from csim.targets.labels import (
-    read_column,
-    read_sample_weight,
-    require_two_classes,
-    require_y,
-    weigh_classes,
-)
-from csim.targets.ordinal import (
-    evenly_spaced,
-    level_probabilities,
-    natural_levels,
-    ranks_among,
-    ranks_of,
-    read_ranks,
-)
-from csim.targets.predictions import has_probabilities
-from csim.tuning.judges import RankJudge, read_scoring
-from csim.tuning.task import Task
+from csim.estimators.base import model_of
+from csim.estimators.linear import LinearEstimator, fit_linear
+from csim.solvers.objective import loss_name
+from csim.support.constructors import with_keywords
+from csim.support.parameters import check_choice, is_word
+from csim.tasks import Labels, Ranks, Task
+from csim.tasks.labels import read_sample_weight
 
 
-class LandmarkOrdinalRegressor(TunedModel):
+@with_keywords
+class LandmarkOrdinalRegressor(LinearEstimator):
     """Predicts ordered labels by one score on the similarities to landmarks, cut at thresholds.
 
     It is Kar & Jain's ORLand. Each threshold adds the loss of asking whether the label lies above
@@ -67,40 +53,12 @@ class LandmarkOrdinalRegressor(TunedModel):
         As in `LandmarkClassifier`.
     """
 
-    _losses = ("logistic", "hinge", "squared_hinge")
-    order: Any
-    thresholds: str
-    class_weight: Any
+    _validates_by_score = True
 
-    def __init__(
-        self,
-        similarity: Any = "auto",
-        *,
-        order: Any = None,
-        thresholds: str = "learned",
-        n_landmarks: int | str = "auto",
-        landmarks: Any = "random",
-        n_nonzero: int | None = None,
-        transfer: Any = "auto",
-        loss: str = "auto",
-        penalty: str = "l2",
-        alpha: Any = "auto",
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        whiten: bool | str = "auto",
-        max_iter: int = 5000,
-        tol: float | str | None = "auto",
-        cv: Any = "auto",
-        scoring: Any = None,
-        class_weight: Any = None,
-        dtype: Any = None,
-        max_memory: Any = "2GB",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    order: Any = None
+    thresholds: str = "learned"
+    n_nonzero: int | None = None
+    class_weight: Any = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -131,31 +89,10 @@ class LandmarkOrdinalRegressor(TunedModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            require_y(y, self)
-            learned = check_choice("thresholds", self.thresholds, ("learned", "fixed")) == "learned"
-            samples = self._read_training(X)
-            n_samples = self.similarity_._count(samples)
-            self.classes_, ranks, self._declared = read_ranks(y, self.order, n_samples)
-            weights = read_sample_weight(sample_weight, n_samples)
-            weights = weigh_classes(self.class_weight, self.classes_, ranks, weights)
-            require_two_classes(self.classes_, ranks, weights)
-            targets = Targets.of_ranks(ranks, weights, evenly_spaced(len(self.classes_)), learned)
-            judge = RankJudge(read_scoring(self.scoring), self.classes_, ranks, weights)
-            planes = self._fit(
-                X, samples, Task(targets, judge, ranks, groups), landmark_mask
-            ).planes
-            assert planes.thresholds is not None
-            self.thresholds_ = planes.thresholds[0]
-            self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
-        return self
-
-    @property
-    def _by_score(self) -> bool:
-        return True
+        return fit_linear(self, X, y, sample_weight, groups, landmark_mask)
 
     def decision_function(self, X: Any) -> Array:
-        """The score, which `thresholds_` cuts into levels.
+        """Return the score, which `thresholds_` cuts into levels.
 
         Parameters
         ----------
@@ -168,7 +105,7 @@ class LandmarkOrdinalRegressor(TunedModel):
         return self._scores(X)[:, 0]
 
     def predict(self, X: Any) -> Array:
-        """The label between whose thresholds the score lies. That is the median, not the mode.
+        """Return the label between whose thresholds the score lies: the median, not the mode.
 
         Parameters
         ----------
@@ -178,13 +115,16 @@ class LandmarkOrdinalRegressor(TunedModel):
         -------
         array of shape (n_samples,)
         """
-        ranks = ranks_of(self.decision_function(X), self.thresholds_)
-        labels: Array = self.classes_[ranks]
-        return labels
+        return self._task.predict(self._scores(X))
 
-    @available_if(has_probabilities)
+    def _has_probabilities(self) -> bool:
+        if not is_word(loss_name(self.loss), "logistic"):
+            raise AttributeError("Probabilities need the logistic loss.")
+        return True
+
+    @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """A probability for each of `classes_`. It needs `loss="logistic"`.
+        """Return a probability for each of `classes_`. It needs `loss="logistic"`.
 
         Parameters
         ----------
@@ -194,10 +134,10 @@ class LandmarkOrdinalRegressor(TunedModel):
         -------
         array of shape (n_samples, n_classes)
         """
-        return level_probabilities(self.decision_function(X), self.thresholds_)
+        return self._task.probabilities(self._scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Minus the mean absolute error in ranks. A number new to the model is one more level.
+        """Return minus the mean absolute error in ranks. An unseen number is one more level.
 
         Parameters
         ----------
@@ -209,9 +149,17 @@ class LandmarkOrdinalRegressor(TunedModel):
         -------
         float
         """
-        predicted = self.predict(X)
-        labels, levels = read_column(y, len(predicted)), self.classes_
-        if not self._declared:
-            levels = np.union1d(levels, natural_levels(labels))
-        errors = np.abs(ranks_among(predicted, levels) - ranks_among(labels, levels))
+        errors = self._task.rank_errors(self.predict(X), y)
         return -float(np.average(errors, weights=read_sample_weight(sample_weight, len(errors))))
+
+    @property
+    def _task(self) -> Ranks:
+        return cast(Ranks, model_of(self).task)
+
+    def _read_labels(
+        self, y: Any, n_samples: int, sample_weight: Any, qid: Any
+    ) -> tuple[Task, Labels]:
+        learns = check_choice("thresholds", self.thresholds, ("learned", "fixed")) == "learned"
+        return Ranks.read(
+            y, n_samples, sample_weight, self.class_weight, self.loss, self.order, learns
+        )

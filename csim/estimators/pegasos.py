@@ -1,58 +1,47 @@
 """The native solver on plain features."""
 
-import copy
-from typing import Any, ClassVar, Self
+from dataclasses import replace
+from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
+from attrs import field
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import unique_labels
 
 from csim.blocks import Array
-from csim.estimators.contract import (
-    all_or_nothing,
-    check_feature_names,
-    check_n_features,
-    keep_parameters,
-    require_fitted,
-    require_samples,
-)
-from csim.estimators.explanation import Explanation
-from csim.inputs.matrices import dense_rows, natural_dtype, read_rows
-from csim.linear.objective import CLASSIFICATION_LOSSES, REGRESSION_LOSSES, Objective
-from csim.linear.pegasos import Pegasos, solve
-from csim.linear.problem import Hyperplanes, Targets, rule_out_absent_classes
-from csim.linear.source import LocalSource
-from csim.linear.stopping import Stopping
-from csim.parameters import check_dtype, check_not_negative, is_word, make_generator
-from csim.runtime import Work
-from csim.sparse_blocks import blocks_of
-from csim.targets.labels import (
-    read_classes,
+from csim.blocks.sparse import blocks_of
+from csim.estimators import contract
+from csim.estimators.base import Estimator, model_of, set_model
+from csim.estimators.explanation import Explanation, explain_scores
+from csim.estimators.scores import ScoreClassifier
+from csim.fitting.plain import fit_pegasos, run_one_epoch
+from csim.model.linear import PegasosModel
+from csim.samples.matrices import dense_rows, is_crowded, read_rows
+from csim.samples.rows import Rows
+from csim.solvers.base import Problems, Stopping
+from csim.solvers.objective import Objective, loss_name
+from csim.solvers.source import LocalSource
+from csim.support.constructors import with_keywords
+from csim.support.parameters import check_choice, check_not_negative, is_word, make_generator
+from csim.tasks import Classes, Labels, Numbers, Task
+from csim.tasks.labels import (
     read_labels,
     read_sample_weight,
-    read_values,
     require_two_classes,
     require_y,
     weigh_classes,
 )
-from csim.targets.predictions import ScoreClassifier
 
 
-class _PegasosModel(BaseEstimator):
-    _losses: ClassVar[tuple[str, ...]]
-    loss: str
-    alpha: float
-    radius: float | None
-    fit_intercept: bool
-    max_iter: int
-    tol: float | None
-    dtype: Any
-    n_jobs: int | None
-    random_state: Any
-    verbose: bool
-    coef_: Array
-    intercept_: Any
+@with_keywords
+class _PegasosEstimator(Estimator[PegasosModel]):
+    alpha: float = 1e-4
+    radius: float | None = None
+    fit_intercept: bool = True
+    max_iter: int = 1000
+    tol: float | None = 1e-3
+    random_state: Any = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -73,85 +62,49 @@ class _PegasosModel(BaseEstimator):
         Explanation
             It prints as a table, and has `scores`, `contributions` and `top(k)`.
         """
-        require_fitted(self, "coef_")
-        features, count = (
-            np.asarray(dense_rows(self._read(X, first=False))),
-            np.size(self.intercept_),
-        )
-        centres = np.tile(self._solver.centre * centered, (count, 1))
-        return Explanation._of(self, [features] * count, centres, features)
+        model, features = model_of(self), np.asarray(dense_rows(self._read_new(X).unwrap()))
+        count = model.task.n_problems
+        centres = np.tile(model.solver.centre * centered, (count, 1))
+        return explain_scores(self, [features] * count, centres, features, model.intercept)
 
-    @property
-    def _work(self) -> Work:
-        return Work(self.n_jobs, self.verbose)
+    def _read_new(self, X: Any) -> Rows:
+        dtype = model_of(self).dtype
+        contract.check_feature_names(self, X)
+        rows = Rows(read_rows(X, dtype, "X", self._work))
+        contract.check_n_features(self, rows.width)
+        return rows
 
-    @property
-    def _is_fitted(self) -> bool:
-        return hasattr(self, "coef_")
-
-    def _read(self, X: Any, first: bool) -> Array:
-        if first:
-            dtype = check_dtype(self.dtype)
-            self._dtype = natural_dtype(X) if dtype is None else dtype
-        check_feature_names(self, X, reset=first)
-        features: Array = read_rows(X, self._dtype, "X", self._work)
-        if first:
-            self.n_features_in_ = features.shape[1]
-        check_n_features(self, features.shape[1])
-        return features
-
-    def _read_training(self, X: Any, y: Any) -> Array:
+    def _read_training(self, X: Any, y: Any, goes_on: bool) -> Rows:
         require_y(y, self)
-        features = self._read(X, first=not self._is_fitted)
-        require_samples(features.shape[0])
-        # Rows with few zeros take no less memory sparse, and only dense ones are centred.
-        is_crowded = 4 * features.size >= features.shape[0] * features.shape[1]
-        return dense_rows(features) if is_crowded else features
+        dtype, work = self._precision(X), self._work
+        rows = self._read_new(X) if goes_on else Rows(read_rows(X, dtype, "X", work))
+        contract.require_samples(len(rows))
+        # Only dense rows are centred.
+        return Rows(dense_rows(rows.values)) if is_crowded(rows.values) else rows
 
-    def _problem(self, targets: Targets) -> tuple[Objective, Array]:
-        epsilon = getattr(self, "epsilon", 0)
-        objective = Objective.checked(
-            self.loss, self._losses, epsilon, self.radius, self.fit_intercept
+    def _train(self, X: Any, rows: Rows, task: Task, labels: Labels, one_epoch: bool) -> Self:
+        before = getattr(self, "_model", None) if one_epoch else None
+        loss = check_choice("loss", loss_name(self.loss), task.losses)
+        problems = Problems(
+            LocalSource(blocks_of(rows.values), self._work),
+            task.targets(labels),
+            Objective.checked(loss, getattr(self, "epsilon", 0), self.radius, self.fit_intercept),
+            np.full(task.n_problems, check_not_negative("alpha", self.alpha)),
+            Stopping(1, None) if one_epoch else Stopping.checked(self.max_iter, self.tol),
+            make_generator(before.seed if before else self.random_state),
         )
-        return objective, np.full(len(targets.outputs), check_not_negative("alpha", self.alpha))
+        names = getattr(self, "feature_names_in_", None) if before else contract.feature_names_of(X)
+        task = replace(task, loss=loss)
+        model = run_one_epoch(task, problems, before) if one_epoch else fit_pegasos(task, problems)
+        set_model(self, model, contract.describe_inputs(rows.width, names))
+        return self
 
-    def _solve(self, features: Array, targets: Targets) -> Hyperplanes:
-        objective, alphas = self._problem(targets)
-        stopping = Stopping.checked(self.max_iter, self.tol)
-        random = make_generator(self.random_state)
-        self._solver, converged = solve(
-            LocalSource.of(features, self._work), targets, objective, alphas, stopping, random
-        )
-        self._seed = int(random.integers(2**63))
-        self.n_iter_ = self._solver.epochs
-        if not converged:
-            stopping.warn(depth=2)
-        return self._solver.hyperplanes()
-
-    def _one_more_epoch(self, features: Array, targets: Targets) -> Hyperplanes:
-        objective, alphas = self._problem(targets)
-        if self._is_fitted:
-            solver, random = copy.deepcopy(self._solver), np.random.default_rng(self._seed)
-        else:
-            solver = Pegasos(len(alphas), features.shape[1])
-            random = make_generator(self.random_state)
-        source, problems = LocalSource.of(features, self._work), np.arange(len(alphas))
-        solver.observe(source, targets, objective)
-        solver.train(source, targets, objective, alphas, problems, 1, random)
-        self._solver, self._seed = solver, int(random.integers(2**63))
-        self.n_iter_ = solver.epochs
-        return solver.hyperplanes()
-
-    def _scores(self, X: Any, offset: Array | float = 0.0) -> Array:
-        """Less an offset, which the caller adds in float64."""
-        require_fitted(self, "coef_")
-        features = blocks_of(self._read(X, first=False))
-        intercept = np.atleast_1d(self.intercept_) - offset
-        planes = Hyperplanes(np.atleast_2d(self.coef_), intercept, self._solver.centre)
-        return planes.scores(features).store(self._work, "predicting")
+    def _scores(self, X: Any) -> Array:
+        return model_of(self).scores(blocks_of(self._read_new(X).values), self._work)
 
 
-class PegasosClassifier(ScoreClassifier, _PegasosModel):
+@with_keywords
+class PegasosClassifier(ScoreClassifier, _PegasosEstimator):
     """A linear classifier, trained by averaged stochastic steps on all classes at once.
 
     It minimises the weighted mean of the losses plus alpha / 2 · ‖w‖², for each class against
@@ -183,25 +136,8 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         The epochs run.
     """
 
-    _losses = CLASSIFICATION_LOSSES
-    class_weight: Any
-
-    def __init__(
-        self,
-        loss: str = "hinge",
-        *,
-        alpha: float = 1e-4,
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        class_weight: Any = None,
-        dtype: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    loss: str = field(default="hinge", kw_only=False)
+    class_weight: Any = None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Train from the start.
@@ -216,15 +152,9 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            features = self._read_training(X, y)
-            self.classes_, labels, weights = read_classes(
-                y, sample_weight, self.class_weight, features.shape[0]
-            )
-            targets = Targets.one_against_rest(labels, len(self.classes_), weights)
-            planes = rule_out_absent_classes(self._solve(features, targets), targets)
-            self.coef_, self.intercept_ = planes.coef, planes.intercept
-        return self
+        rows = self._read_training(X, y, goes_on=False)
+        task, labels = Classes.read(y, len(rows), sample_weight, self.class_weight)
+        return self._train(X, rows, task, labels, one_epoch=False)
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Go on with one epoch over these samples. The first call needs all the `classes`.
@@ -240,39 +170,34 @@ class PegasosClassifier(ScoreClassifier, _PegasosModel):
         -------
         self
         """
-        with all_or_nothing(self, forget=False):
-            features = self._read_training(X, y)
-            self._declare_classes(classes)
-            if is_word(self.class_weight, "balanced"):
-                raise ValueError(
-                    "class_weight 'balanced' is not supported for partial_fit, which sees only "
-                    "some of the samples. Pass the weights as a dict."
-                )
-            given = read_labels(y, features.shape[0])
-            if not (known := np.isin(given, self.classes_)).all():
-                raise ValueError(f"y has {given[~known].tolist()[0]!r}, which is not in classes.")
-            targets = self._targets(np.searchsorted(self.classes_, given), sample_weight)
-            planes = self._one_more_epoch(features, targets)
-            self.coef_, self.intercept_ = planes.coef, planes.intercept
-        return self
+        rows = self._read_training(X, y, goes_on=hasattr(self, "_model"))
+        task = Classes(classes=self._declared_classes(classes))
+        if is_word(self.class_weight, "balanced"):
+            raise ValueError(
+                "class_weight 'balanced' is not supported for partial_fit, which sees only some "
+                "of the samples. Pass the weights as a dict."
+            )
+        given = read_labels(y, len(rows))
+        if not (known := np.isin(given, task.classes)).all():
+            raise ValueError(f"y has {given[~known].tolist()[0]!r}, which is not in classes.")
+        numbers = np.searchsorted(task.classes, given)
+        weights = read_sample_weight(sample_weight, len(rows))
+        weights = weigh_classes(self.class_weight, task.classes, numbers, weights)
+        return self._train(X, rows, task, Labels(numbers, weights), one_epoch=True)
 
-    def _targets(self, labels: Array, sample_weight: Any) -> Targets:
-        weights = read_sample_weight(sample_weight, len(labels))
-        weights = weigh_classes(self.class_weight, self.classes_, labels, weights)
-        return Targets.one_against_rest(labels, len(self.classes_), weights)
-
-    def _declare_classes(self, classes: Any) -> None:
-        if self._is_fitted:
-            if classes is not None and not np.array_equal(unique_labels(classes), self.classes_):
-                raise ValueError(f"classes={classes!r} differs from the earlier {self.classes_!r}.")
-        elif classes is None:
+    def _declared_classes(self, classes: Any) -> Array:
+        before = getattr(self, "classes_", None)
+        if classes is None and before is None:
             raise ValueError("classes must be passed on the first call to partial_fit.")
-        else:
-            self.classes_ = unique_labels(classes)
-            require_two_classes(self.classes_, np.arange(len(self.classes_)), None)
+        found = np.asarray(before if classes is None else unique_labels(classes))
+        if before is not None and not np.array_equal(found, before):
+            raise ValueError(f"classes={classes!r} differs from the earlier {before!r}.")
+        require_two_classes(found, np.arange(len(found)), None)
+        return found
 
 
-class PegasosRegressor(RegressorMixin, _PegasosModel):
+@with_keywords
+class PegasosRegressor(RegressorMixin, _PegasosEstimator):
     """A linear regressor of one or several outputs, trained by averaged stochastic steps.
 
     Parameters
@@ -291,24 +216,8 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         The epochs run.
     """
 
-    _losses = REGRESSION_LOSSES
-
-    def __init__(
-        self,
-        loss: str = "squared",
-        *,
-        epsilon: float = 0.1,
-        alpha: float = 1e-4,
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        max_iter: int = 1000,
-        tol: float | None = 1e-3,
-        dtype: Any = None,
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    loss: str = field(default="squared", kw_only=False)
+    epsilon: float = 0.1
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -328,10 +237,9 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            features = self._read_training(X, y)
-            self._keep(self._solve(features, self._targets(y, sample_weight, features.shape[0])))
-        return self
+        rows = self._read_training(X, y, goes_on=False)
+        task, labels = Numbers.read(y, len(rows), sample_weight, bool(self.fit_intercept))
+        return self._train(X, rows, task, labels, one_epoch=False)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Go on with one epoch over these samples.
@@ -346,14 +254,15 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         -------
         self
         """
-        with all_or_nothing(self, forget=False):
-            features = self._read_training(X, y)
-            targets = self._targets(y, sample_weight, features.shape[0])
-            self._keep(self._one_more_epoch(features, targets))
-        return self
+        rows = self._read_training(X, y, goes_on=hasattr(self, "_model"))
+        own, labels = Numbers.read(y, len(rows), sample_weight, bool(self.fit_intercept))
+        task = self._model.task if hasattr(self, "_model") else own
+        if own.n_problems != task.n_problems:
+            raise ValueError(f"y has {own.n_problems} outputs, but had {task.n_problems} before.")
+        return self._train(X, rows, task, labels, one_epoch=True)
 
     def predict(self, X: Any) -> Array:
-        """The outputs, in float64.
+        """Return the outputs, in float64.
 
         Parameters
         ----------
@@ -363,21 +272,4 @@ class PegasosRegressor(RegressorMixin, _PegasosModel):
         -------
         array of shape (n_samples,) or (n_samples, n_outputs)
         """
-        require_fitted(self, "coef_")
-        values: Array = self._scores(X, self._offset) + self._offset
-        return values.reshape(len(values), *self._output_shape)
-
-    def _targets(self, y: Any, sample_weight: Any, n_samples: int) -> Targets:
-        values = read_values(y, n_samples)
-        weights = read_sample_weight(sample_weight, n_samples)
-        if not self._is_fitted:
-            self._output_shape = values.shape[1:]
-            self._offset = Targets.offset_of(values, weights, bool(self.fit_intercept))
-        if (found := values[0].size) != len(self._offset):
-            raise ValueError(f"y has {found} outputs, but had {len(self._offset)} before.")
-        return Targets.of_values(values, weights, self._offset)
-
-    def _keep(self, planes: Hyperplanes) -> None:
-        intercept = planes.intercept + self._offset
-        self.coef_ = planes.coef.reshape(*self._output_shape, -1)
-        self.intercept_ = intercept if self._output_shape else float(intercept[0])
+        return model_of(self).task.predict(self._scores(X))

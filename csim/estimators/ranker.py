@@ -1,23 +1,19 @@
 """Ranking on Ψ."""
 
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-import numpy as np
 from sklearn.utils import Tags
 
 from csim.blocks import Array
-from csim.estimators.contract import all_or_nothing, keep_parameters
-from csim.estimators.tuned import TunedModel
-from csim.linear.problem import Targets
-from csim.parameters import is_word
-from csim.targets.labels import check_length, read_sample_weight, require_y
-from csim.targets.ranking import ndcg, normalized_gains, read_grades, read_queries
-from csim.tuning.judges import QueryJudge, read_scoring
-from csim.tuning.task import Task
+from csim.estimators.base import model_of
+from csim.estimators.linear import LinearEstimator, fit_linear
+from csim.support.constructors import with_keywords
+from csim.tasks import Labels, Queries, Task
+from csim.tasks.ndcg import ndcg
 
 
-class LandmarkRanker(TunedModel):
+@with_keywords
+class LandmarkRanker(LinearEstimator):
     """Orders the items of a query by a score on their similarities to landmarks.
 
     Parameters
@@ -46,38 +42,11 @@ class LandmarkRanker(TunedModel):
         As in `LandmarkClassifier`.
     """
 
-    _losses = ("pairwise", "squared")
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"qid": True, "groups": False}
     __metadata_request__score: ClassVar[dict[str, bool]] = {"qid": True}
-    k: int | None
 
-    def __init__(
-        self,
-        similarity: Any = "auto",
-        *,
-        k: int | None = 10,
-        n_landmarks: int | str = "auto",
-        landmarks: Any = "random",
-        n_nonzero: int | None = None,
-        transfer: Any = "auto",
-        loss: str = "auto",
-        penalty: str = "l2",
-        alpha: Any = "auto",
-        radius: float | None = None,
-        fit_intercept: bool = True,
-        solver: str = "auto",
-        whiten: bool | str = "auto",
-        max_iter: int = 5000,
-        tol: float | str | None = "auto",
-        cv: Any = "auto",
-        scoring: Any = None,
-        dtype: Any = None,
-        max_memory: Any = "2GB",
-        n_jobs: int | None = None,
-        random_state: Any = None,
-        verbose: bool = False,
-    ) -> None:
-        keep_parameters(locals())
+    k: int | None = 10
+    n_nonzero: int | None = None
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -112,35 +81,10 @@ class LandmarkRanker(TunedModel):
         -------
         self
         """
-        with all_or_nothing(self):
-            require_y(y, self)
-            samples = self._read_training(X)
-            grades = read_grades(y)
-            check_length("y", grades, self.similarity_._count(samples))
-            queries = read_queries(qid, len(grades))
-            weights = read_sample_weight(sample_weight, len(grades))
-            gains = normalized_gains(grades, queries, self.k)
-            if not gains.any():
-                raise ValueError("No query has a relevant item, so there is nothing to learn.")
-            targets = Targets.of_values(gains, weights, np.zeros(1))
-            if is_word(self._loss, "pairwise"):
-                if len(np.unique(np.c_[queries, grades], axis=0)) == queries.max() + 1:
-                    raise ValueError(
-                        "Each query has one grade, or one sample, so there is no pair."
-                    )
-                # Each query counts alike, whatever its size.
-                shares = (1 if weights is None else weights) / np.bincount(queries)[queries]
-                targets = replace(Targets.of_values(grades, shares, np.zeros(1)), queries=queries)
-            judge = QueryJudge(read_scoring(self.scoring), grades, gains, queries, self.k, weights)
-            task = Task(
-                targets, judge, groups=queries if groups is None else groups, queries=queries
-            )
-            self._fit(X, samples, task, landmark_mask)
-            self.coef_, self.intercept_ = self.coef_[0], float(self.intercept_[0])
-        return self
+        return fit_linear(self, X, y, sample_weight, groups, landmark_mask, qid)
 
     def predict(self, X: Any) -> Array:
-        """A score for each item. Higher ones go first.
+        """Return a score for each item. Higher ones go first.
 
         Parameters
         ----------
@@ -150,10 +94,10 @@ class LandmarkRanker(TunedModel):
         -------
         array of shape (n_samples,)
         """
-        return self._scores(X)[:, 0]
+        return model_of(self).task.predict(self._scores(X))
 
     def score(self, X: Any, y: Any, qid: Any = None, sample_weight: Any = None) -> float:
-        """The mean NDCG of the top `k`.
+        """Return the mean NDCG of the top `k`.
 
         Parameters
         ----------
@@ -169,3 +113,8 @@ class LandmarkRanker(TunedModel):
         float
         """
         return ndcg(y, self.predict(X), qid, self.k, sample_weight=sample_weight)
+
+    def _read_labels(
+        self, y: Any, n_samples: int, sample_weight: Any, qid: Any
+    ) -> tuple[Task, Labels]:
+        return Queries.read(y, n_samples, sample_weight, qid, self.k, self.loss)

@@ -1,26 +1,28 @@
 """Saved models: files of data alone. docs/saving.md describes the format."""
 
-import copy
 import inspect
 import os
-import warnings
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
-from sklearn.utils.validation import check_is_fitted
+from sklearn.base import BaseEstimator
 
-from csim.estimators.embeddings import LandmarkEmbedding
-from csim.estimators.prepared import PreparedLandmarks
+from csim.blocks import Work
+from csim.blocks.memory import read_max_memory
+from csim.estimators.base import model_of, set_model
+from csim.estimators.contract import describe_inputs
+from csim.persistence import format1
 from csim.persistence.archive import Fault, read_archive, write_archive
-from csim.persistence.checks import check_model
-from csim.persistence.objects import ESTIMATORS, Absent, ObjectDecoder, encode_object
-from csim.persistence.values import Decoder, Encoder, NotData
-from csim.similarities.compiled import Compiled
-from csim.similarities.function import Function
-from csim.similarities.measure import Measure
+from csim.persistence.format2 import ESTIMATORS, StateDecoder, StateEncoder, as_user_input
+from csim.persistence.values import NotData
+from csim.support.state import InvalidState, require, require_array
+from csim.support.warn import warn
+
+_INPUTS = ("n_features_in_", "feature_names_in_")
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
+def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator to a file that holds no code. A failure leaves an old file whole.
 
     Parameters
@@ -32,29 +34,23 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     if type(model) not in ESTIMATORS:
         raise TypeError(f"save takes one of csim's own estimators, not a {type(model).__name__}.")
-    check_is_fitted(model)
-    model, encode = copy.copy(model), Encoder(encode_object)
+    state, parameters = model_of(model), model.get_params(deep=False)
     for name in ("cv", "scoring"):
-        if not _is_data(getattr(model, name, None)):
-            default = inspect.signature(type(model)).parameters[name].default
-            warnings.warn(
-                f"{name} is code, so it is saved as {default!r}. Predictions are not affected.",
-                UserWarning,
-                stacklevel=2,
-            )
-            setattr(model, name, default)
-    functions = {id(each) for each in _transfer_functions(model) if each is not None}
-    if len(functions) > 1:
-        raise TypeError("The classes chose different functions as transfers, and load takes one.")
+        if not _is_data(parameters.get(name)):
+            parameters[name] = default = inspect.signature(type(model)).parameters[name].default
+            warn(f"{name} is code, so it is saved as {default!r}. Predictions are not affected.")
+    inputs = {name: getattr(model, name) for name in _INPUTS if hasattr(model, name)}
+    whole = {"estimator": type(model)(**parameters), **inputs, "model": state}
+    encode = StateEncoder()
     try:
-        if isinstance(getattr(model, "similarity_", None), Function):
-            Encoder(_refuse_object)(model.landmarks_)
-        document = encode(model)
+        document = {name: encode(part) for name, part in whole.items()}
     except NotData as error:
         raise TypeError(
             f"The model holds {error}, which is not data. Convert such samples to numbers, text, "
             "arrays, lists or dicts, or use pickle."
         ) from None
+    if len(encode.functions) > 1:
+        raise TypeError("The classes chose different functions as transfers, and load takes one.")
     write_archive(Path(path), document, encode.arrays)
 
 
@@ -64,7 +60,7 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     Parameters
     ----------
     path : str or path
-    similarity : Function, Compiled, their f, or None
+    similarity : Function, Compiled, their f, your own Measure, or None
         The measure of a model that used a function of your own.
     transfer : callable or None
         Likewise, its transfer.
@@ -79,73 +75,42 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
         If the file is truncated, altered, oversized or newer than this csim. It says which.
     """
     try:
-        document, arrays = read_archive(Path(path))
+        version, document, arrays = read_archive(Path(path))
+        document = format1.migrate(document) if version == 1 else document
+        return _rebuild(document, StateDecoder(arrays, similarity, transfer))
     except Fault as fault:
         raise ValueError(f"{path} is {fault.args[0]}: {fault.args[1]}.") from fault.__cause__
+    except (InvalidState, RecursionError) as error:
+        raise ValueError(f"{path} is altered: it holds no whole model ({error}).") from error
+
+
+def _rebuild(document: object, decode: StateDecoder) -> BaseEstimator:
+    parts = document if isinstance(document, dict) else {}
+    estimator, width, names = (decode(parts.get(name)) for name in ("estimator", *_INPUTS))
+    require(type(estimator) in ESTIMATORS, "it names no estimator")
+    require(width is None or (isinstance(width, Integral) and int(width) > 0), "its width is wrong")
+    if names is not None:
+        require_array(names, "feature_names_in_", (width or 0,), "O")
+    with as_user_input():
+        Work(estimator.n_jobs, estimator.verbose)
+        read_max_memory(getattr(estimator, "max_memory", None))
+    decode.width = width
+    model, (kind, task) = decode(parts.get("model")), ESTIMATORS[type(estimator)]
+    require(isinstance(model, kind), "its model is of another kind")
+    require(isinstance(model.task, task), "its task is of another kind")
+    if not hasattr(model, "landmarks"):
+        require(model.coef.shape[-1] == width, "its width is wrong")
+        if decode.similarity is not None:
+            raise ValueError("This model has no measure, so similarity must be None.")
+    elif decode.similarity is not None:
+        estimator.similarity = decode.similarity
+    set_model(estimator, model, describe_inputs(width, names))
+    return estimator
+
+
+def _is_data(value: object) -> bool:
     try:
-        model = Decoder(arrays, ObjectDecoder(transfer))(document)
-        _check(model)
-    except ImportError:
-        raise
-    except Exception as error:  # A wrong document can fail in any way.
-        raise ValueError(f"{path} is altered: it holds no whole model ({error!r}).") from error
-    _hand_in(model, similarity)
-    if hasattr(model, "landmarks_"):
-        model._prepared = PreparedLandmarks()
-    if hasattr(model, "_parts") and not hasattr(model, "pairs_"):
-        model.embedding_ = LandmarkEmbedding._of(model, model._parts[0].transfer)
-    return model
-
-
-def _refuse_object(value: Any, _encode: Encoder) -> Any:
-    raise NotData(f"a {type(value).__name__}")
-
-
-def _transfer_functions(model: Any) -> list[Any]:
-    transfers = [part.transfer for part in getattr(model, "_parts", [])]
-    return [getattr(each, "function", None) for each in (*transfers, vars(model).get("_transfer"))]
-
-
-def _is_data(value: Any) -> bool:
-    try:
-        Encoder(encode_object)(value)
+        StateEncoder()(value)
     except NotData:
         return False
     return not callable(value)
-
-
-def _check(model: Any) -> None:
-    """The landmarks of a compiled function are read once it is known."""
-    measure = getattr(model, "similarity_", None)
-    if isinstance(measure, Compiled):
-        model.similarity_ = Function(measure.f, measure.kind, measure.symmetric)
-    check_model(model)
-    if isinstance(measure, Compiled):
-        model.similarity_ = measure
-
-
-def _hand_in(model: Any, similarity: Any) -> None:
-    if any(isinstance(each, Absent) for each in _transfer_functions(model)):
-        raise ValueError(
-            "This model's transfer is your own function. Pass it: load(path, transfer=f)."
-        )
-    saved = getattr(model, "similarity_", None)
-    if not isinstance(saved, Function | Compiled):
-        if similarity is not None:
-            raise ValueError("The file holds this model's measure, so similarity must be None.")
-        return
-    if similarity is None:
-        raise ValueError(
-            f"This model uses your own function, which is not saved. Pass it: load(path, "
-            f"similarity=csim.{type(saved).__name__}(f, kind={saved.kind!r}))."
-        )
-    if not isinstance(similarity, Measure):
-        similarity = saved.set_params(f=similarity)
-    if type(similarity) is not type(saved) or similarity.kind != saved.kind:
-        raise ValueError(
-            f"The model was fitted with a {type(saved).__name__} of kind {saved.kind!r}; "
-            f"got {similarity!r}."
-        )
-    similarity._check_parameters()
-    model.similarity, model.similarity_ = similarity, copy.copy(similarity)
-    model.landmarks_ = similarity._read(model.landmarks_, model._dtype, "landmarks_", model._work)

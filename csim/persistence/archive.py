@@ -11,16 +11,16 @@ import zipfile
 import zlib
 from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from numpy.lib import format as npy
 
 from csim.blocks import Array
-from csim.limits import LARGEST_ARCHIVE, LARGEST_JSON
-from csim.runtime import __version__
+from csim.blocks.config import __version__
+from csim.support.limits import LARGEST_ARCHIVE, LARGEST_JSON
 
-VERSION = 1
+VERSION = 2
 _FORMAT = "csim model"
 _MANIFEST, _DOCUMENT = "manifest.json", "model.json"
 _SIGNATURE = b"PK\x03\x04"
@@ -29,14 +29,16 @@ _MOST_MEMBERS = 2_000_000
 _MOST_EXPANSION = 2**26
 # Booleans, numbers, text and times. Anything else would need pickle.
 PLAIN_KINDS = "biufcSUmM"
+# What zipfile and json raise on wrong bytes.
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, NotImplementedError)
 
 
 class Fault(Exception):
-    """Its arguments are what is wrong with the file, in one word, and how that shows."""
+    """A fault of the file. Its arguments are the kind of fault, and how it shows."""
 
 
-def write_archive(path: Path, document: Any, arrays: list[Array]) -> None:
-    """The old file stays whole until the new one is."""
+def write_archive(path: Path, document: object, arrays: list[Array]) -> None:
+    """Write beside the target and then rename, so that a failure leaves an old file whole."""
     text = json.dumps(document, allow_nan=False).encode()
     size = len(text) + sum(array.nbytes + 512 for array in arrays)
     if size > LARGEST_ARCHIVE or len(text) > LARGEST_JSON or len(arrays) + 2 > _MOST_MEMBERS:
@@ -54,13 +56,8 @@ def write_archive(path: Path, document: Any, arrays: list[Array]) -> None:
                     npy.write_array(content, array, (1, 0), allow_pickle=False)
                     name = f"arrays/{number}.npy"
                     digests[name] = _add(archive, name, content.getvalue())
-                manifest = {
-                    "format": _FORMAT,
-                    "version": VERSION,
-                    "csim": __version__,
-                    "sha256": digests,
-                }
-                _add(archive, _MANIFEST, json.dumps(manifest).encode())
+                manifest = {"format": _FORMAT, "version": VERSION, "csim": __version__}
+                _add(archive, _MANIFEST, json.dumps(manifest | {"sha256": digests}).encode())
             file.flush()
             os.fsync(file.fileno())
         with suppress(FileNotFoundError):
@@ -70,7 +67,8 @@ def write_archive(path: Path, document: Any, arrays: list[Array]) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_archive(path: Path) -> tuple[Any, list[Array]]:
+def read_archive(path: Path) -> tuple[int, object, list[Array]]:
+    """Return the format's version, the document and the arrays."""
     with path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size > LARGEST_ARCHIVE:
@@ -83,22 +81,13 @@ def read_archive(path: Path) -> tuple[Any, list[Array]]:
             with zipfile.ZipFile(file) as archive:
                 _check_sizes(archive.infolist(), size)
                 return _read_members(archive)
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            RuntimeError,
-            ValueError,
-            OverflowError,
-        ) as error:
+        except (*_DAMAGE, OverflowError, RecursionError) as error:
             raise Fault("altered", f"the archive is damaged ({error})") from error
 
 
 def _add(archive: zipfile.ZipFile, name: str, content: bytes) -> str:
-    archive.writestr(
-        zipfile.ZipInfo(name), content
-    )  # With no date, so equal models give equal files.
+    # With no date, so that equal models give equal files.
+    archive.writestr(zipfile.ZipInfo(name), content)
     return hashlib.sha256(content).hexdigest()
 
 
@@ -114,11 +103,12 @@ def _check_sizes(members: list[zipfile.ZipInfo], size: int) -> None:
     for member in members:
         if member.filename.endswith(".json") and member.file_size > LARGEST_JSON:
             raise Fault("oversized", f"{member.filename} is over {LARGEST_JSON:,} bytes")
-        if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            raise Fault("altered", f"{member.filename} is compressed in an unknown way")
+        is_plain = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if not is_plain or member.flag_bits & 1:
+            raise Fault("altered", f"{member.filename} is encrypted, or packed in an unknown way")
 
 
-def _read_members(archive: zipfile.ZipFile) -> tuple[Any, list[Array]]:
+def _read_members(archive: zipfile.ZipFile) -> tuple[int, object, list[Array]]:
     def read(name: str) -> bytes:
         with archive.open(name) as member:
             return member.read(archive.getinfo(name).file_size + 1)
@@ -127,7 +117,7 @@ def _read_members(archive: zipfile.ZipFile) -> tuple[Any, list[Array]]:
     manifest = json.loads(read(_MANIFEST)) if _MANIFEST in names else None
     if not isinstance(manifest, dict) or manifest.get("format") != _FORMAT:
         raise Fault("altered, or no saved model", "it has no manifest of csim's")
-    version, digests = manifest.get("version"), manifest.get("sha256")
+    version, digests = manifest.get("version"), manifest.get("sha256", {})
     if type(version) is int and version > VERSION:
         raise Fault(
             "newer than this csim",
@@ -135,12 +125,10 @@ def _read_members(archive: zipfile.ZipFile) -> tuple[Any, list[Array]]:
             "Upgrade csim",
         )
     expected = [_DOCUMENT, *(f"arrays/{number}.npy" for number in range(len(names) - 2))]
-    if (
-        version != VERSION
-        or not isinstance(digests, dict)
-        or names != sorted([_MANIFEST, *expected])
-        or {*digests} != {*expected}
-    ):
+    if type(version) is not int or version < 1:
+        raise Fault("altered", "its manifest has no version")
+    is_listed = isinstance(digests, dict) and {*digests} == {*expected}
+    if not is_listed or names != sorted([_MANIFEST, *expected]):
         raise Fault("altered", "its members are not those that the manifest lists")
     contents = []
     for name in expected:
@@ -148,7 +136,7 @@ def _read_members(archive: zipfile.ZipFile) -> tuple[Any, list[Array]]:
         if hashlib.sha256(content).hexdigest() != digests[name]:
             raise Fault("altered", f"{name} doesn't match its checksum")
         contents.append(json.loads(content) if name == _DOCUMENT else _parse_array(name, content))
-    return contents[0], contents[1:]
+    return version, contents[0], contents[1:]
 
 
 def _parse_array(name: str, content: bytes) -> Array:
@@ -158,17 +146,12 @@ def _parse_array(name: str, content: bytes) -> Array:
         shape, is_fortran, dtype = npy.read_array_header_1_0(stream)
     except Exception as error:  # NumPy parses the header as Python, which can fail in any way.
         raise Fault("altered", f"{name} is no array") from error
-    if (
-        version != (1, 0)
-        or dtype.kind not in PLAIN_KINDS
-        or dtype.itemsize == 0
-        or min(shape, default=0) < 0
-    ):
+    is_plain = version == (1, 0) and dtype.kind in PLAIN_KINDS and dtype.itemsize > 0
+    if not is_plain or min(shape, default=0) < 0:
         raise Fault("altered", f"{name} is no plain array")
     # An empty array's other axes cost nothing here, but would where they are used.
-    if (size := math.prod(filter(None, shape)) * dtype.itemsize) > max(
-        len(content), _MOST_EXPANSION
-    ):
+    size = math.prod(filter(None, shape)) * dtype.itemsize
+    if size > max(len(content), _MOST_EXPANSION):
         raise Fault("oversized", f"{name} claims {size:,} bytes, and has {len(content):,}")
     values = np.frombuffer(content, dtype, offset=stream.tell())
     return np.array(

@@ -1,192 +1,240 @@
-"""Python's values, arrays and tables as JSON and back. All but the simplest become {tag: ...}."""
+"""Users' values, arrays and tables as JSON and back. All but the simplest become {tag: ...}."""
 
+import hashlib
 import math
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable
 from datetime import date, datetime
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, issparse
 
 from csim.blocks import Array
-from csim.extras import import_extra
 from csim.persistence.archive import PLAIN_KINDS
+from csim.support.extras import import_extra
+from csim.support.state import InvalidState, require
 
-_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset}
-_TIMES: dict[str, Any] = {"date": date, "datetime": datetime}
-_SPARSE: dict[str, Any] = {"csr_array": csr_array, "csr_matrix": csr_matrix}
+# Narrowest first. An array is stored in the first that holds its values exactly.
+_NARROW_TYPES = [*map(np.dtype, ("bool", "uint8", "int8", "int16", "int32", "float32"))]
+# A smaller array takes less room than the member's own headers.
+_SMALL_BYTES = 256
+# Equal arrays share a member, so often at most. A small file then can't ask for much work.
+_MOST_USES = 4
 
 
 class NotData(TypeError):
     """A value that only code could rebuild."""
 
 
-class Encoder:
-    def __init__(self, encode_object: Callable[[Any, "Encoder"], Any]) -> None:
-        self.arrays: list[Array] = []
-        self._encode_object = encode_object
+class Fields(dict[str, object]):
+    """An object's fields, which are written under their names."""
 
-    def __call__(self, value: Any) -> Any:
+
+class Encoder:
+    def __init__(self) -> None:
+        self.arrays: list[Array] = []
+        self._members: dict[object, list[int]] = {}
+
+    def __call__(self, value: Any) -> object:
         kind = type(value)
         if value is None or kind in (bool, int, str) or (kind is float and math.isfinite(value)):
             return value
-        if kind is list:
+        if kind is list and not _is_ragged(value):
             return [*map(self, value)]
-        if kind in _COLLECTIONS.values():
-            return {kind.__name__: [*map(self, value)]}
-        if kind is dict:
-            return {"dict": [[self(key), self(item)] for key, item in value.items()]}
-        if kind is float:
-            return {"float": str(value)}
-        if kind is bytes:
-            return {"bytes": value.hex()}
-        if kind is range:
-            return {"range": [value.start, value.stop, value.step]}
-        if kind in _TIMES.values():
-            return {kind.__name__: value.isoformat()}
-        if isinstance(value, Path):
-            return {"path": os.fspath(value)}
-        return self._numpy(value) or self._pandas(value) or self._encode_object(value, self)
+        if kind in (np.ndarray, np.memmap) and value.dtype.kind in PLAIN_KINDS:
+            return self._array(np.asarray(value))
+        tag, content = _describe(value) or _describe_pandas(value) or self.describe_object(value)
+        if isinstance(content, Fields):
+            return {tag: {name: self(field) for name, field in content.items()}}
+        return {tag: [*map(self, content)] if isinstance(content, list) else self(content)}
 
-    def _numpy(self, value: Any) -> Any:
-        if any(value is each for each in (float, np.float32, np.float64)):
-            return {"type": np.dtype(value).name}
-        if isinstance(value, np.dtype) and value.kind in "f":
-            return {"dtype": value.name}
-        if isinstance(value, np.generic) and value.dtype.kind in PLAIN_KINDS:
-            return {"scalar": self(np.array(value))}
-        if type(value) in (np.ndarray, np.memmap):
-            if value.dtype.kind in "OT":
-                return {"objects": [list(value.shape), [*map(self, value.ravel())]]}
-            if value.dtype.kind in PLAIN_KINDS:
-                self.arrays.append(np.asarray(value))
-                return {"array": len(self.arrays) - 1}
-        if issparse(value):
-            rows = value.tocsr()
-            parts = (rows.data, rows.indices, rows.indptr)
-            return {type(rows).__name__: [list(map(int, rows.shape)), *map(self, parts)]}
+    def describe_object(self, value: object) -> tuple[str, object]:
+        """Return the tag and the content of a value that is not plain data."""
+        raise NotData(f"a {type(value).__name__}")
+
+    def _array(self, values: Array) -> object:
+        if values.nbytes > _SMALL_BYTES and (narrow := _narrowed(values)) is not None:
+            is_bits = narrow.dtype == bool
+            stored = self._member(np.packbits(narrow) if is_bits else narrow.ravel())
+            return {"packed": [stored, is_bits, values.dtype.name, list(values.shape)]}
+        return self._member(values)
+
+    def _member(self, values: Array) -> object:
+        key = values.dtype, values.shape, hashlib.sha256(values.tobytes()).digest()
+        if not self._members.get(key):
+            self._members[key] = [len(self.arrays)] * _MOST_USES
+            self.arrays.append(values)
+        return {"array": self._members[key].pop()}
+
+
+def _narrowed(values: Array) -> Array | None:
+    def survives(some: Array, dtype: np.dtype[np.generic]) -> bool:
+        with np.errstate(all="ignore"):
+            return some.astype(dtype).astype(some.dtype).tobytes() == some.tobytes()
+
+    for dtype in _NARROW_TYPES if values.dtype.kind in "biuf" else ():
+        is_narrower = dtype.kind == "b" or dtype.itemsize < values.itemsize
+        if is_narrower and survives(values.flat[:256], dtype) and survives(values, dtype):
+            return values.astype(dtype)
+    return None
+
+
+def _is_ragged(items: list[Any]) -> bool:
+    """Whether a list holds arrays that differ only in length, which are then stored as one."""
+    if len(items) < 2 or not all(type(each) is np.ndarray and each.ndim for each in items):
+        return False
+    return len({(each.dtype, each.shape[1:]) for each in items}) == 1
+
+
+def _describe(value: Any) -> tuple[str, object] | None:
+    kind = type(value)
+    if kind is list:
+        return "ragged", [np.concatenate(value), np.array([*map(len, value)])]
+    if kind in (tuple, set, frozenset):
+        return kind.__name__, list(value)
+    if kind is dict:
+        return "dict", [list(pair) for pair in value.items()]
+    if kind is range:
+        return "range", [value.start, value.stop, value.step]
+    if kind in (float, bytes, date, datetime):
+        return kind.__name__, value.hex() if kind is bytes else str(value)
+    if isinstance(value, Path):
+        return "path", os.fspath(value)
+    if any(value is each for each in (float, np.float32, np.float64)):
+        return "type", np.dtype(value).name
+    if isinstance(value, np.dtype) and value.kind == "f":
+        return "dtype", value.name
+    if isinstance(value, np.generic) and value.dtype.kind in PLAIN_KINDS:
+        return "scalar", np.array(value)
+    if kind is np.ndarray and value.dtype.kind in "OT":
+        return "objects", [list(value.shape), list(value.ravel())]
+    if issparse(value):
+        rows = value.tocsr()
+        return type(rows).__name__, [[*map(int, rows.shape)], rows.data, rows.indices, rows.indptr]
+    return None
+
+
+def _describe_pandas(value: Any) -> tuple[str, object] | None:
+    def column(series: Any) -> list[object]:
+        if isinstance(series.dtype, np.dtype):
+            return [None, series.to_numpy()]
+        if series.dtype.name == "category":
+            levels, codes = series.cat.categories.tolist(), series.cat.codes.to_numpy()
+            return ["category", [codes, levels, series.cat.ordered]]
+        return [str(series.dtype), series.tolist()]
+
+    if (pandas := sys.modules.get("pandas")) is None:
         return None
-
-    def _pandas(self, value: Any) -> Any:
-        if (pandas := sys.modules.get("pandas")) is None:
-            return None
-        if type(value) is pandas.DataFrame:
-            columns = [self._column(column) for _name, column in value.items()]
-            return {"frame": [self(value.columns.tolist()), self(value.index.tolist()), columns]}
-        if type(value) is pandas.Series:
-            return {"series": [self(value.name), self(value.index.tolist()), self._column(value)]}
-        if type(value) is pandas.Timestamp:
-            return {"timestamp": value.isoformat()}
-        if type(value) is pandas.Interval:
-            return {"interval": self([value.left, value.right, value.closed])}
-        if value is pandas.NA or value is pandas.NaT:
-            return {"missing": str(value)}
-        return None
-
-    def _column(self, column: Any) -> list[Any]:
-        if isinstance(column.dtype, np.dtype):
-            return [None, self(column.to_numpy())]
-        if column.dtype.name == "category":
-            levels, codes = column.cat.categories.tolist(), column.cat.codes.to_numpy()
-            return ["category", self([codes, levels, column.cat.ordered])]
-        return [str(column.dtype), self(column.tolist())]
+    if type(value) is pandas.DataFrame:
+        columns = [column(series) for _name, series in value.items()]
+        return "frame", [value.columns.tolist(), value.index.tolist(), columns]
+    if type(value) is pandas.Series:
+        return "series", [value.name, value.index.tolist(), column(value)]
+    if type(value) is pandas.Timestamp:
+        return "timestamp", value.isoformat()
+    if type(value) is pandas.Interval:
+        return "interval", [value.left, value.right, value.closed]
+    return ("missing", str(value)) if value is pandas.NA or value is pandas.NaT else None
 
 
 class Decoder:
-    """Whatever it raises means that the document is not one that `Encoder` wrote."""
+    def __init__(self, arrays: list[Array]) -> None:
+        self._arrays, self._uses = arrays, Counter[int]()
 
-    def __init__(
-        self, arrays: list[Array], decode_object: Callable[[str, Any, "Decoder"], Any]
-    ) -> None:
-        self._arrays = dict(enumerate(arrays))
-        self._decode_object = decode_object
-
-    def __call__(self, value: Any) -> Any:
+    def __call__(self, value: object) -> Any:
         if isinstance(value, list):
             return [*map(self, value)]
         if not isinstance(value, dict):
             return value
+        require(len(value) == 1, "a value has no single tag")
         ((tag, content),) = value.items()
-        if tag in _COLLECTIONS:
-            return _COLLECTIONS[tag](self(content))
-        if tag in _TIMES:
-            return _TIMES[tag].fromisoformat(content)
-        if tag in _SPARSE:
-            shape, *parts = self(content)
-            matrix = _SPARSE[tag](tuple(parts), tuple(shape))
-            matrix.check_format(full_check=True)
-            return matrix
-        if (method := getattr(self, f"_read_{tag}", None)) is not None:
-            return method(content)
-        return self._decode_object(tag, content, self)
+        if tag == "array":
+            require(type(content) is int and 0 <= content < len(self._arrays), "no such array")
+            self._uses[content] += 1
+            require(self._uses[content] <= _MOST_USES, "an array is used too often")
+            array = self._arrays[content]
+            return array if self._uses[content] == 1 else array.copy()
+        if tag in _BUILDERS:
+            return build(tag, _BUILDERS[tag], self(content))
+        return self.decode_object(tag, content)
 
-    def _read_array(self, number: int) -> Array:
-        return self._arrays.pop(number)  # Once each, so a small file can't ask for much work.
-
-    def _read_dict(self, content: Any) -> dict[Any, Any]:
-        return dict(self(content))
-
-    def _read_float(self, content: str) -> float:
-        return float(content)
-
-    def _read_bytes(self, content: str) -> bytes:
-        return bytes.fromhex(content)
-
-    def _read_range(self, content: list[int]) -> range:
-        if len(found := range(*content)) > 2**24:
-            raise ValueError("a range is too long")
-        return found
-
-    def _read_path(self, content: str) -> Path:
-        return Path(content)
-
-    def _read_type(self, content: str) -> type:
-        return {"float32": np.float32, "float64": np.float64}[content]
-
-    def _read_dtype(self, content: str) -> np.dtype[Any]:
-        return np.dtype(self._read_type(content))
-
-    def _read_scalar(self, content: Any) -> Any:
-        return self(content).reshape(())[()]
-
-    def _read_objects(self, content: Any) -> Array:
-        shape, items = self(content)
-        return np.fromiter(items, object, len(items)).reshape(shape)
-
-    def _read_frame(self, content: Any) -> Any:
-        names, index, columns = content
-        frame = _pandas().DataFrame(dict(enumerate(map(self._column, columns))))
-        return frame.set_axis(self(names), axis=1).set_axis(self(index), axis=0)
-
-    def _read_series(self, content: Any) -> Any:
-        name, index, column = content
-        series = self._column(column).set_axis(self(index))
-        series.name = self(name)
-        return series
-
-    def _read_timestamp(self, content: str) -> Any:
-        return _pandas().Timestamp(content)
-
-    def _read_interval(self, content: Any) -> Any:
-        return _pandas().Interval(*self(content))
-
-    def _read_missing(self, content: str) -> Any:
-        return _pandas().NaT if content == "NaT" else _pandas().NA
-
-    def _column(self, content: Any) -> Any:
-        dtype, cells = self(content)
-        if dtype == "category":
-            return _pandas().Series(_pandas().Categorical.from_codes(*cells))
-        series = _pandas().Series(cells, dtype=cells.dtype if dtype is None else object)
-        if dtype is not None and isinstance(
-            wanted := _pandas().api.types.pandas_dtype(dtype), np.dtype
-        ):
-            wanted = object  # What an older pandas makes of a newer one's text.
-        return series if dtype is None else series.astype(wanted)
+    def decode_object(self, tag: str, content: object) -> object:
+        raise InvalidState(f"the tag {tag!r} is unknown")
 
 
-def _pandas() -> Any:
+def build(tag: str, builder: Callable[[Any], object], content: object) -> object:
+    """Call a library's constructor on a value's content. If it refuses, the content is wrong."""
+    try:
+        return builder(content)
+    except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
+        raise InvalidState(f"a {tag} is malformed ({error!r})") from error
+
+
+def _unpack(stored: Array, is_bits: bool, dtype: str, shape: list[int]) -> Array:
+    require(np.dtype(dtype).kind in "biuf" and stored.dtype.kind in "iuf", "it holds no numbers")
+    values = np.unpackbits(stored)[: math.prod(shape)] if is_bits else stored
+    return values.reshape(shape).astype(dtype)
+
+
+def _split(steps: Array, lengths: Array) -> list[Array]:
+    require(lengths.min() >= 0 and lengths.sum() == len(steps), "its lengths are wrong")
+    return np.split(steps, np.cumsum(lengths)[:-1])
+
+
+def _range(bounds: list[int]) -> range:
+    require(len(found := range(*bounds)) <= 2**24, "it is too long")
+    return found
+
+
+def _sparse(kind: type[csr_array], shape: list[int], *parts: Array) -> csr_array:
+    matrix = kind(parts, tuple(shape))
+    matrix.check_format(full_check=True)
+    return matrix
+
+
+def _pandas() -> ModuleType:
     return import_extra("pandas", "tables", "This saved model")
+
+
+def _column(dtype: str | None, cells: Any) -> Any:
+    if dtype == "category":
+        return _pandas().Series(_pandas().Categorical.from_codes(*cells))
+    series = _pandas().Series(cells, dtype=cells.dtype if dtype is None else object)
+    # An older pandas takes the name of a newer one's text for NumPy's.
+    if dtype is None or isinstance(_pandas().api.types.pandas_dtype(dtype), np.dtype):
+        return series
+    return series.astype(dtype)
+
+
+def _frame(names: list[object], index: list[object], columns: list[Any]) -> Any:
+    frame = _pandas().DataFrame({number: _column(*each) for number, each in enumerate(columns)})
+    return frame.set_axis(names, axis=1).set_axis(index, axis=0)
+
+
+_FLOATS = {"float32": np.float32, "float64": np.float64}
+_BUILDERS: dict[str, Callable[[Any], object]] = {
+    "packed": lambda parts: _unpack(*parts),
+    "ragged": lambda parts: _split(*parts),
+    **{each.__name__: each for each in (tuple, set, frozenset, dict, float)},
+    "range": _range,
+    "bytes": bytes.fromhex,
+    "date": date.fromisoformat,
+    "datetime": datetime.fromisoformat,
+    "path": Path,
+    "type": _FLOATS.__getitem__,
+    "dtype": lambda name: np.dtype(_FLOATS[name]),
+    "scalar": lambda array: array.reshape(())[()],
+    "objects": lambda parts: np.fromiter(parts[1], object, len(parts[1])).reshape(parts[0]),
+    "csr_array": lambda parts: _sparse(csr_array, *parts),
+    "csr_matrix": lambda parts: _sparse(csr_matrix, *parts),
+    "frame": lambda parts: _frame(*parts),
+    "series": lambda parts: _column(*parts[2]).set_axis(parts[1]).rename(parts[0]),
+    "timestamp": lambda text: _pandas().Timestamp(text),
+    "interval": lambda parts: _pandas().Interval(*parts),
+    "missing": lambda text: _pandas().NaT if text == "NaT" else _pandas().NA,
+}

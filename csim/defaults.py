@@ -1,0 +1,158 @@
+"""Every constant that steers "auto", with its reason. docs/defaults.md tells how they are used.
+
+They were set on validation splits of training data. None of them depends on the clock.
+"""
+
+import numpy as np
+
+# ---- The measure ----
+
+# A sparse matrix this narrow, or with this share of entries, is a table that is stored sparsely.
+NARROW_COLUMNS = 64
+CROWDED_SHARE = 0.25
+# A table's centres and spreads are known well enough from this many rows, or cells if it is narrow.
+ENCODING_ROWS = 5000
+ENCODING_CELLS = 2**18
+# Each level of a category costs a column, and rare ones teach little.
+MOST_LEVELS = 64
+# Quantiles kept for each column: enough for a smooth warp, and the quartiles are among them.
+KNOTS = 33
+# A column has heavy tails if its deviation is this many times what its quartiles suggest.
+HEAVY_TAILS = 3
+# At this held-out loss hardly a sample is near the wrong class, so no factors are learned.
+NOTHING_TO_GAIN = 0.003
+# Factors are learned a second time if the first round left under this share of the loss.
+RELEARN_BELOW = 0.5
+
+# ---- The pilot: a ridge regression that compares candidates at little cost ----
+
+# Enough rows to rank candidates, and of those at most so many are kept for holding out.
+PILOT_ROWS = 6000
+PILOT_HELD_OUT_ROWS = 2000
+PILOT_FOLDS = 5
+# Its factorisations then take milliseconds.
+PILOT_LANDMARKS = 256
+# With more classes, a spread of them tells as much.
+PILOT_OUTPUTS = 128
+# In units of the features' total variance, tried in turn until the loss rises.
+PILOT_RIDGES = 10.0 ** -np.array([1, 2, 3, 4, 5, 6.5, 8])
+# The rate of the exponential under which measures are compared: mild, so that it suits them all.
+PILOT_RATE = 1.5
+# To replace the simpler candidate, another must gain this many standard errors of the loss.
+CLEAR_GAIN = 0.5
+
+# ---- Learning a factor for each feature ----
+
+# A tenth of the rows are landmarks, within these bounds.
+SCALE_LANDMARKS = (160, 400)
+# Steps of L-BFGS. Nearly all of the gain comes in these.
+SCALE_STEPS = 25
+# A share of the features' variance. It is small, so that faint interactions count too.
+SCALE_RIDGE = 1e-7
+# Of the factors' logarithms, which also have a normal prior of variance 1.
+SCALE_BOUNDS = (-7.0, 5.0)
+# Each fold learns anew, so no more are run than hold out this many rows.
+SCALE_FOLDS = 3
+SCALE_HELD_OUT_ROWS = 400
+# Differences of features in one step, which bounds its time on wide tables.
+SCALE_CELLS = 4e8
+# With fewer training rows in a fold, any factors would be noise.
+SCALE_FEWEST_ROWS = 12
+# Of sparse rows, only the commonest features have enough entries to learn from.
+SCALE_SPARSE_FEATURES = 512
+
+# ---- Landmarks ----
+
+# Most tasks gain little beyond this, and a fit's cost grows with its square.
+USUAL_LANDMARKS = 512
+MOST_LANDMARKS = 2560
+# More than this many times the root of the number of samples would mostly fit noise.
+LANDMARKS_PER_ROOT = 32
+# The number doubles for each such share of the loss that the pilot's last doubling removed.
+GAIN_PER_DOUBLING = 0.05
+# Added to the classes' loss there: where few samples are misplaced, a large share is worth little.
+GAIN_SLACK = 0.2
+# Nanoseconds a pair, above which a value is better stored than computed again.
+COSTLY_PAIR = 50.0
+# With a costly or precomputed measure the linear model is the lesser cost, so it takes all
+# samples: as many as give this many values, within these bounds.
+COSTLY_VALUES = 2**24
+COSTLY_LANDMARKS = (1024, 4096)
+# Fewer are taken where comparing would last over a minute, but never under the least.
+AFFORDABLE_NANOSECONDS = 6e10
+FEWEST_LANDMARKS = 64
+# For each binary problem, drawn from twice as many landmarks. Accuracy has levelled off by then.
+USUAL_PAIRS = 256
+
+# ---- Transfers ----
+
+# From nearly linear to local. The first is taken without validation.
+EXPONENTIAL_RATES = (1, 2, 4, 9, 20)
+# From the whole difference to its sign, as in Kar & Jain (2011).
+RAMP_SLOPES = (1, 5, 10, 50, 100, 1000)
+# The diagonal is heavy if self-similarities lie this many times as far above the mean as the
+# second highest do. Capped exponentials are then tried too.
+HEAVY_DIAGONAL = 1.5
+CAPPED_QUANTILES = (0.5, 0.8)
+CAPPED_RATES = (1, 2, 4)
+# So many rows tell a transfer's constants well enough.
+TRANSFER_ROWS = 100_000
+# So many of the pilot's best get a full validation. An automatic measure was chosen to suit the
+# pilot's favourite, so it gets one.
+FINALISTS = 3
+# If most samples are landmarks, sharper transfers do well, which fewer landmarks would hide.
+WIDE_SCREENING_LANDMARKS = 1024
+# KernelRegressor's rates, the first being the fallback, and the rows that choose among them.
+KERNEL_RATES = (10, 1, 3, 30, 100, 300)
+KERNEL_HELD_OUT_ROWS = 300
+
+# ---- Folds ----
+
+FOLDS = 5
+# With fewer, validation would choose by chance.
+FEWEST_SAMPLES = 20
+# More folds, or more rows in them, would sharpen the comparison too little for their cost.
+HELD_OUT_ROWS = 2000
+VALIDATION_ROWS = 25_000
+# With this many rows for each weight, a model fits them hardly better than new ones. So many
+# training scores then serve for calibration, in place of held-out ones.
+ROWS_PER_WEIGHT = 10
+CALIBRATION_ROWS = 4000
+
+# ---- The penalty and the solver ----
+
+# Grids of alpha, in units that follow the features and y. Unwhitened features are nearly
+# collinear, so their grids reach further; the squared loss has each further value almost free.
+L1_ALPHAS = np.array([0.3, 0.1, 0.03, 0.01, 0.003])
+WHITENED_ALPHAS = 10.0 ** -np.arange(5)
+SQUARED_ALPHAS = 10.0 ** -np.arange(1, 10)
+OTHER_ALPHAS = 10.0 ** -np.arange(2, 8)
+# Shares of the objective left to gain. Pegasos's held-out accuracy has settled by its one, and an
+# alpha from a coarse grid deserves no fine optimum.
+STOCHASTIC_TOLERANCE = 0.03
+EXACT_TOLERANCE = 1e-6
+SEARCHED_TOLERANCE = 1e-4
+# Candidates fall into their order long before they converge. In validation Pegasos gets this many
+# multiplications, about a twentieth of a second, and the exact solvers a loose limit.
+VALIDATION_WORK = 400_000_000
+VALIDATION_FEWEST_EPOCHS = 6
+VALIDATION_ITERATIONS = 60
+VALIDATION_TOLERANCE = 1e-3
+# Few samples can't tell a weak direction's signal from its noise. Whitening's floor is the lesser
+# of a share of the total variance, and a factor over the squared number of rows.
+WHITENING_FLOOR = (0.02, 300)
+# Likewise the ridge of greedy selection, in mean variances, with the cubed number of rows.
+SELECTION_RIDGE = (3e-3, 3e7)
+# `epsilon`, in robust deviations of y: errors count from a tenth, and are outliers from a half.
+EPSILONS = {"epsilon_insensitive": 0.1, "huber": 0.5}
+
+# ---- Elsewhere ----
+
+# Whole numbers are classes, unless there are more than this, and than the root of their count.
+MOST_GUESSED_CLASSES = 20
+# Rows that a Dask fit fetches: enough for the search, or for constants if nothing is open.
+DASK_SEARCH_ROWS = 4000
+DASK_FEWEST_ROWS = 64
+# `goodness` compares all pairs of as many samples as take this long, within these bounds.
+GOODNESS_NANOSECONDS = 2e10
+GOODNESS_SAMPLES = (100, 1000)

@@ -1,0 +1,130 @@
+"""The base of the linear estimators on landmarks: parameters in, one fit, attributes out."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+
+from csim.blocks import Array
+from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training, set_model
+from csim.estimators.embeddings import LandmarkEmbedding
+from csim.estimators.explanation import Explanation, explain_scores
+from csim.fitting.dataset import Dataset
+from csim.fitting.folds import check_cv_parameter
+from csim.fitting.pipeline import fit_linear_model
+from csim.fitting.settings import LinearSettings, Settings, check_alphas, check_scoring
+from csim.fitting.transfers import Transfers
+from csim.model.features import EmbeddingModel
+from csim.model.linear import LinearModel
+from csim.support.constructors import with_keywords
+from csim.support.parameters import check_count, check_flag, check_not_negative, is_word
+from csim.tasks import Labels, Task
+from csim.tasks.labels import require_y
+
+
+@with_keywords
+class LinearEstimator(LandmarkEstimator[LinearModel]):
+    transfer: Any = "auto"
+    loss: str = "auto"
+    penalty: str = "l2"
+    alpha: Any = "auto"
+    radius: float | None = None
+    fit_intercept: bool = True
+    solver: str = "auto"
+    whiten: bool | str = "auto"
+    max_iter: int = 5000
+    tol: float | str | None = "auto"
+    cv: Any = "auto"
+    scoring: Any = None
+    # Whether validation goes by the task's own score if there is no `scoring`, and not by the loss.
+    _validates_by_score: ClassVar[bool] = False
+
+    def _read_labels(
+        self, y: Any, n_samples: int, sample_weight: Any, qid: Any
+    ) -> tuple[Task, Labels]:
+        raise NotImplementedError
+
+    def _settings(self, shared: Settings) -> LinearSettings:
+        own = self.get_params(deep=False)
+        epsilon, n_nonzero = own.get("epsilon", 0), own.get("n_nonzero")
+        return LinearSettings(
+            **vars(shared),
+            transfers=Transfers.checked(self.transfer, shared.n_pairs is not None),
+            alphas=check_alphas(self.alpha),
+            per_class=check_flag("per_class", own.get("per_class", False)),
+            penalty=self.penalty,
+            epsilon=None
+            if is_word(epsilon, "auto")
+            else check_not_negative("epsilon", epsilon, "'auto'"),
+            radius=self.radius,
+            fit_intercept=self.fit_intercept,
+            n_nonzero=None if n_nonzero is None else check_count("n_nonzero", n_nonzero, "None"),
+            solver=self.solver,
+            whiten=None
+            if is_word(self.whiten, "auto")
+            else check_flag("whiten", self.whiten, "'auto'"),
+            max_iter=self.max_iter,
+            tol=self.tol,
+            cv=check_cv_parameter(self.cv),
+            scorer=check_scoring(self.scoring),
+            by_score=self._validates_by_score or self.scoring is not None,
+        )
+
+    def _attributes(self, model: LinearModel, inputs: dict[str, object]) -> dict[str, object]:
+        attributes, transfer = super()._attributes(model, inputs), model.report.transfer
+        if model.landmarks.pairs is None and not isinstance(transfer, list):
+            shared = {name: getattr(self, name) for name in LandmarkEmbedding().get_params()}
+            shared.update(transfer=transfer, whiten=False)
+            embedding = LandmarkEmbedding(**shared)
+            features = EmbeddingModel(model.landmarks, model.heads[0].features, transfer)
+            set_model(embedding, features, inputs)
+            attributes["embedding_"] = embedding
+        return attributes
+
+    def explain(self, X: Any, *, centered: bool = False) -> Explanation:
+        """Split each score into what every landmark, or pair of landmarks, adds to it.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        centered : bool
+            Whether to count from a typical training sample's features, and not from 0. That
+            sample's score then takes the place of `intercept_`.
+
+        Returns
+        -------
+        Explanation
+            It prints as a table, and has `scores`, `contributions` and `top(k)`.
+        """
+        model, work = model_of(self), self._work.quietly()
+        values, features = self._compare(X, self._work).stored(self._work), []
+        for head in model.heads:
+            features += [head.features.apply(values, work).store(work)] * len(head.problems)
+        centres = np.array([head.centre * centered for head in model.heads for _ in head.problems])
+        return explain_scores(self, features, centres, values.in_memory(work), model.intercept)
+
+    def _scores(self, X: Any) -> Array:
+        work = self._work
+        return model_of(self).scores(self._compare(X, work), work)
+
+
+Linear = TypeVar("Linear", bound=LinearEstimator)
+
+
+def fit_linear(
+    estimator: Linear,
+    X: Any,
+    y: Any,
+    sample_weight: Any,
+    groups: Any = None,
+    landmark_mask: Any = None,
+    qid: Any = None,
+    extend: Callable[[Dataset], Dataset] = lambda data: data,
+) -> Linear:
+    """Fit an estimator. If X is a sample of a larger data set, `extend` gives the whole."""
+    require_y(y, estimator)
+    data, settings = read_training(estimator, X, landmark_mask)
+    task, labels = estimator._read_labels(y, len(data.samples), sample_weight, qid)
+    data = extend(replace(data, task=task, labels=labels, groups=groups))
+    return adopt(estimator, fit_linear_model(data, estimator._settings(settings)), data)

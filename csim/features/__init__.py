@@ -1,1 +1,0 @@
-"""From samples to features: the landmarks, the transfers, and Ψ and Φ."""

@@ -1,0 +1,112 @@
+"""The choices about a measure that need labels: what "auto" is, and its features' factors."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array, Work
+from csim.blocks.blas import blas_threads
+from csim.fitting.dataset import Dataset
+from csim.fitting.held_out import Outcome, rank_candidates
+from csim.fitting.pilot import Pilot, Splits
+from csim.fitting.scale_learning import learn_factors
+from csim.fitting.settings import Settings
+from csim.fitting.transfers import fit_transfer
+from csim.measures.base import Measure
+from csim.measures.encoding import SCALINGS
+from csim.measures.numeric import Cosine, Euclidean, Manhattan
+from csim.measures.scales import ScaledMeasure
+from csim.measures.table_distance import METRICS, TableDistance
+from csim.model.transfer import Exponential
+from csim.support.parameters import make_generator
+
+Chosen = TypeVar("Chosen", bound=Measure)
+Scaled = TypeVar("Scaled", bound=ScaledMeasure)
+_PILOT_TRANSFER = Exponential(defaults.PILOT_RATE)
+# So many rows tell each column's share of the distance.
+_IMPORTANCE_ROWS = 2000
+
+
+def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = None) -> Measure:
+    """Fit the measure. Without `splits`, "auto" is taken as it starts."""
+    measure = data.fit_measure(settings.measure, settings.work)
+    if measure.needs_labels and splits is None:
+        random = make_generator(settings.random_state)
+        splits = Splits(data, "auto", None, lambda _purpose: random)
+    if splits is None or not (measure.needs_labels or settings.is_automatic):
+        return measure
+    if splits.pilot.folds:
+        search = MeasureSearch(data, splits.pilot, settings.work)
+        with blas_threads(1):
+            if isinstance(measure, ScaledMeasure) and measure.needs_labels:
+                measure = search.with_learned_scale(measure)
+            else:
+                measure = search.automatic(measure)
+    if isinstance(measure, ScaledMeasure) and measure.feature_scale_ is not None:
+        some = np.linspace(0, len(data.samples) - 1, _IMPORTANCE_ROWS).astype(np.int64)
+        sizes = measure.importances(data.samples.take(np.unique(some)))
+        measure.feature_importances_ = sizes / sizes.sum() if sizes.any() else sizes
+    return measure
+
+
+def gain_from_landmarks(measure: Measure, splits: Splits, work: Work) -> float:
+    """Return the share of the pilot's held-out loss that its last doubling of landmarks removed."""
+    if not (pilot := splits.pilot).folds:
+        return 0.0
+    features, landmarks = MeasureSearch(splits.data, pilot, work).features(measure)
+    with blas_threads(1):
+        few, many = (pilot.run(features[:, ::k], landmarks[::k]).loss for k in (2, 1))
+    slack = defaults.GAIN_SLACK / pilot.responses(landmarks[:1]).shape[1]
+    return (few - many) / ((few + slack if pilot.task.has_classes else few) or 1)
+
+
+@dataclass(frozen=True)
+class MeasureSearch:
+    data: Dataset
+    pilot: Pilot
+    work: Work
+
+    def automatic(self, default: Measure) -> Measure:
+        """Choose one thing at a time: the scaling, then the factors, then the metric."""
+        samples: Any = self.data.samples
+        if not isinstance(default, TableDistance):
+            # Wide sparse rows. A factor for each of their columns could outweigh their entries.
+            others: list[Measure] = [Cosine(), Euclidean(), Manhattan()]
+            if samples.unwrap().nnz >= samples.width:
+                others.append(Euclidean("standardize"))
+            return self._best(each.fitted_on(samples, self.work) for each in others)[0]
+        fitted = (TableDistance(each).fitted_on(samples, self.work) for each in SCALINGS[1:])
+        plain, before = self._best([default, *fitted])
+        if self.pilot.task.has_classes and before.loss < defaults.NOTHING_TO_GAIN:
+            return plain
+        learned = self.with_learned_scale(plain)
+        options = [learned.with_metric(metric) for metric in METRICS]
+        if learned is not plain:
+            options.append(plain.with_metric("manhattan"))
+        best, after = self._best(options)
+        # The factors were learned under the Euclidean metric, which alone shows at first which
+        # features act together. A large gain, too, suggests that there is more.
+        goes_on = best.metric == "manhattan" or after.loss < defaults.RELEARN_BELOW * before.loss
+        return self.with_learned_scale(best) if goes_on else best
+
+    def with_learned_scale(self, measure: Scaled) -> Scaled:
+        coordinates, positions = measure.coordinates(self.data.samples.take(self.pilot.rows))
+        factors = learn_factors(coordinates, self.pilot, self.work)
+        return measure if factors is None else measure.rescaled(positions, factors)
+
+    def _best(self, measures: Iterable[Chosen]) -> tuple[Chosen, Outcome]:
+        def evaluate(measure: Measure) -> Outcome:
+            return self.pilot.run(*self.features(measure))
+
+        return rank_candidates(measures, evaluate, prefer_first=True)[0]
+
+    def features(self, measure: Measure) -> tuple[Array, Array]:
+        some, work = self.data.samples.take(self.pilot.rows), self.work.quietly()
+        landmarks = self.pilot.landmarks(defaults.PILOT_LANDMARKS)
+        values = measure.blocks(some, some.take(landmarks), self.data.dtype, work).stored(work)
+        transfer = fit_transfer(_PILOT_TRANSFER, measure.sign, values.summarize(work))
+        features = transfer.apply(values, 1.0, work).store(work)
+        return features.astype(np.float64, copy=False), landmarks

@@ -1,0 +1,169 @@
+"""A small ridge regression that compares candidates at little cost, under the model's own folds."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg.lapack import dposv
+
+from csim import defaults
+from csim.blocks import Array
+from csim.fitting.dataset import Dataset
+from csim.fitting.folds import Fold, make_folds
+from csim.fitting.held_out import Outcome, rank_candidates
+from csim.solvers.source import centred_within_queries
+from csim.solvers.targets import Targets
+from csim.tasks import Labels, Task
+from csim.tasks.base import Scorer
+
+
+@dataclass(frozen=True)
+class Splits:
+    """The folds and the pilot of one fit. Each is made only if a choice needs it."""
+
+    data: Dataset
+    cv: Any
+    scorer: Scorer | None
+    # Gives the generator for the folds (1) and for the pilot (2).
+    random: Callable[[int], np.random.Generator]
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        return make_folds(self.cv, self.data, self.random(1))
+
+    @cached_property
+    def pilot(self) -> "Pilot":
+        (task, labels), targets = self.data.supervision, self.data.targets
+        if task.loss in defaults.EPSILONS:  # Least squares would follow what these losses ignore.
+            low, high = np.quantile(targets.values, [0.1, 0.9], axis=0)
+            reach = np.where(high > low, (high - low) / 2, np.inf)
+            targets = replace(targets, values=np.clip(targets.values, low - reach, high + reach))
+        folds, everyone = self.folds[: defaults.PILOT_FOLDS], np.arange(len(labels.y))
+        whole = Pilot(everyone, folds, task.for_least_squares(), labels, targets, self.scorer)
+        return whole.take(_draw_rows(folds, labels, self.random(2)))
+
+
+def _draw_rows(folds: Sequence[Fold], labels: Labels, random: np.random.Generator) -> Array:
+    n_rows = len(labels.y)
+    is_tested, is_trained = np.zeros((2, n_rows), bool)
+    for train, test in folds:
+        is_trained[train], is_tested[test] = True, True
+    order = random.permutation(n_rows)
+    if labels.queries is not None:
+        order = order[np.argsort(random.permutation(n_rows)[labels.queries[order]], kind="stable")]
+    # Those that are never held out come first, and so make the landmarks.
+    most = defaults.PILOT_ROWS
+    only_trained = order[(is_trained & ~is_tested)[order]][: most - defaults.PILOT_HELD_OUT_ROWS]
+    rows: Array = np.r_[only_trained, order[is_tested[order]][: most - len(only_trained)]]
+    return rows
+
+
+@dataclass(frozen=True)
+class Pilot:
+    # Training rows, in random order. All else counts positions among these.
+    rows: Array
+    folds: Sequence[Fold]
+    task: Task
+    labels: Labels
+    targets: Targets
+    scorer: Scorer | None
+
+    def take(self, positions: Array) -> "Pilot":
+        places = np.full(len(self.rows), -1)
+        places[positions] = np.arange(len(positions))
+        folds = [[np.sort(places[part][places[part] >= 0]) for part in fold] for fold in self.folds]
+        return replace(
+            self,
+            rows=self.rows[positions],
+            folds=[(train, test) for train, test in folds if len(train) and len(test)],
+            labels=self.labels.take(positions),
+            targets=self.targets.take_rows(positions),
+        )
+
+    def responses(self, positions: Array) -> Array:
+        """Return what the ridge regression fits: a column for each problem."""
+        targets, outputs = self.targets, self.targets.outputs
+        if self.scorer is None:
+            outputs = outputs[:: -(-len(outputs) // defaults.PILOT_OUTPUTS)]
+        columns = targets.kind.columns(targets.values[positions], outputs)
+        return self.within_queries(columns, positions)
+
+    def weights(self, positions: Array) -> Array:
+        """Return the rows' weights, scaled to sum to 1."""
+        given = self.targets.weights
+        weights: Array = np.ones(len(positions)) if given is None else given[positions]
+        return weights / float(weights.sum())
+
+    def within_queries(self, values: Array, positions: Array) -> Array:
+        """Subtract each query's mean, which has no bearing on its order."""
+        if self.labels.queries is None:
+            return values
+        return centred_within_queries(values.copy(), self.labels.queries[positions])
+
+    def landmarks(self, count: int) -> Array:
+        count = min(count, len(self.rows))
+        if self.labels.queries is None:
+            return np.arange(count)
+        return np.linspace(0, len(self.rows) - 1, count).astype(np.int64)
+
+    def run(self, features: Array | Sequence[Array], landmarks: Array) -> Outcome:
+        """Return the held-out outcome at the best ridge.
+
+        `features` are one matrix, or one for each fold. `landmarks` are their columns' positions
+        among the rows, or −1.
+        """
+        each = [features] * len(self.folds) if isinstance(features, np.ndarray) else features
+        ridges = [self._ridge(*pair, landmarks) for pair in zip(each, self.folds, strict=True)]
+        path: list[Outcome] = []
+        for share in defaults.PILOT_RIDGES:
+            path.append(self._outcome([ridge.predict(share) for ridge in ridges]))
+            if len(path) > 1 and path[-1].loss > path[-2].loss:
+                return rank_candidates(path[-2:], lambda outcome: outcome)[0][1]
+        return path[-1]
+
+    def _ridge(self, features: Array, fold: Fold, landmarks: Array) -> "Ridge":
+        train, test = fold
+        # A held-out sample must not be a landmark: its similarity to itself would leak.
+        if (leaks := np.isin(landmarks, test)).any():
+            features = features.compress(~leaks, axis=1)
+        known, new = (self.within_queries(features[part], part) for part in fold)
+        return Ridge(known, self.responses(train), self.weights(train), new)
+
+    def _outcome(self, predictions: list[Array]) -> Outcome:
+        tests = [test for _train, test in self.folds]
+        found, wanted = np.vstack(predictions), np.vstack([*map(self.responses, tests)])
+        # Beyond the margin, a class's score is no error.
+        errors = (np.clip(found, -1, 1) if self.task.has_classes else found) - wanted
+        losses = np.square(errors).mean(axis=1) * self.weights(np.concatenate(tests))
+        if self.scorer is None:
+            return Outcome(losses)
+        folds = zip(predictions, map(self.labels.take, tests), strict=True)
+        return Outcome(losses, float(np.mean([self.task.score(*f, self.scorer) for f in folds])))
+
+
+class Ridge:
+    """Weighted least squares with an intercept, at any ridge."""
+
+    def __init__(self, features: Array, responses: Array, weights: Array, new: Array) -> None:
+        centre, self.offset = weights @ features, weights @ responses
+        roots = np.sqrt(weights)[:, None]
+        scaled = features - centre
+        scaled *= roots
+        self._covariance, self._products = scaled.T @ scaled, scaled.T @ (roots * responses)
+        self.variance = float(self._covariance.trace())
+        self._new = new - centre
+
+    def coefficients(self, alpha: float) -> Array:
+        if not self.variance > 1e-280:
+            return np.zeros(self._products.shape)
+        system = self._covariance.copy()
+        system.flat[:: len(system) + 1] += alpha
+        _, solution, failed = dposv(system.T, self._products, lower=True, overwrite_a=True)
+        coefficients: Array = np.zeros_like(solution) if failed else solution
+        return coefficients
+
+    def predict(self, share: float) -> Array:
+        predictions: Array = self._new @ self.coefficients(share * self.variance) + self.offset
+        return predictions

@@ -1,0 +1,128 @@
+"""The fit of a linear model on landmarks, step by step."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array
+from csim.blocks.storage import cache_values
+from csim.fitting.dataset import Dataset
+from csim.fitting.folds import make_folds
+from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
+from csim.fitting.pilot import Splits
+from csim.fitting.placement import Placement
+from csim.fitting.screening import screen
+from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
+from csim.fitting.settings import LinearSettings
+from csim.fitting.solver_choice import make_trainer
+from csim.fitting.validation import Validation, validate
+from csim.model.features import FeatureMap
+from csim.model.linear import Head, LinearModel, Report
+from csim.model.transfer import Transfer
+from csim.solvers.base import Training
+from csim.solvers.source import BlockSource
+from csim.solvers.targets import Targets
+from csim.support.parameters import make_generator
+
+
+def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
+    task, random = data.supervision[0], make_generator(settings.random_state)
+    seed = int(random.integers(2**63))
+    trainer = make_trainer(data, settings, seed)
+    splits = Splits(data, settings.cv, settings.scorer, lambda k: np.random.default_rng([seed, k]))
+
+    # 1. Choose the measure, and fit its constants.
+    measure = choose_measure(data, settings, splits)
+
+    # 2. Place the landmarks, and lay out each problem's features.
+    placement = Placement(data, settings, measure, random)
+    landmarks, values = placement.place(lambda: gain_from_landmarks(measure, splits, settings.work))
+    landmark_rows = landmarks.indices if data.samples.can_be_landmarks else None
+    designs = make_designs(landmarks, task.n_problems, settings)
+
+    with ExitStack() as files:
+        # 3. Compare the samples with them, once if the values will be read again.
+        work, searches = settings.work, is_open(settings, trainer)
+        if searches or placement.is_costly or len(designs) > 1:
+            values, work = cache_values(values, placement.is_costly, files, work)
+        source, targets = data.all_rows(landmarks, values, work)
+
+        # 4. Search the transfer and alpha: first on the pilot, then with the real model.
+        search = Search(settings, splits, trainer, designs, values, landmark_rows, work)
+        may_cap = landmark_rows is not None and measure.kind == "similarity"
+        options, screening = screen(settings.transfers.fit(source, measure.sign, may_cap), search)
+        grids = [search.grid(option) for option in options]
+        validation = validate(search, grids, splits.folds if searches else [], settings.scorer)
+        choices = _choose(search, grids, validation)
+
+        # 5. Solve on all the rows.
+        heads, (planes, n_iter, _converged) = _solve(search, choices, source, targets)
+        task = task.with_thresholds(None if planes.thresholds is None else planes.thresholds[0])
+        weights = LinearModel.in_task_shape(task, planes.coef, planes.intercept)
+        cv_results = None if validation is None else validation.report(settings.by_score)
+        report = Report(*_as_reported(choices, settings.per_class), n_iter, cv_results, screening)
+        model = LinearModel(task, *weights, data.numbered(landmarks), heads, report)
+
+        # 6. Calibrate on held-out scores.
+        if task.needs_calibration:
+            rows, scores = _held_out_scores(search, choices, validation, model)
+            model = replace(model, task=task.calibrated(scores, data.supervision[1].take(rows)))
+
+    # 7. Drop the landmarks that have no weight.
+    is_pruned = settings.penalty == "l1" or (settings.n_nonzero or np.inf) < planes.coef.shape[1]
+    return model.without_unused_landmarks() if is_pruned else model
+
+
+def _choose(search: Search, grids: list[Grid], validation: Validation | None) -> list[Choice]:
+    """Return the transfer and alpha for each design."""
+    if validation is None:
+        return [search.default_choice(grids)] * len(search.designs)
+    numbers, settings = range(len(search.designs)), search.settings
+    return [validation.best(settings.by_score, k if settings.per_class else None) for k in numbers]
+
+
+def _as_reported(
+    choices: list[Choice], per_class: bool
+) -> tuple[Transfer | list[Transfer], float | Array]:
+    transfers, alphas = [c.option.transfer for c in choices], [c.alpha for c in choices]
+    return (transfers, np.array(alphas)) if per_class else (transfers[0], alphas[0])
+
+
+def _solve(
+    search: Search, choices: list[Choice], values: BlockSource, targets: Targets
+) -> tuple[tuple[Head, ...], Training]:
+    """Train each design. Return their heads, and one training with the problems of all."""
+    heads, done = [], []
+    for (embedding, problems), choice in zip(search.designs, choices, strict=True):
+        features, own = FeatureMap(embedding, choice.option.fitted), targets.take_problems(problems)
+        alphas = np.full(len(problems), choice.alpha)
+        done.append(search.trainer.train(values.then(features.apply), own, alphas))
+        heads.append(Head(features, problems, done[-1].planes.centre))
+    if not (converged := all(each.converged for each in done)):
+        search.trainer.stopping.warn()
+    coef = np.vstack([each.planes.coef for each in done])
+    intercept = np.concatenate([each.planes.intercept for each in done])
+    planes = replace(done[0].planes, coef=coef, intercept=intercept)
+    return tuple(heads), Training(planes, max(each.iterations for each in done), converged)
+
+
+def _held_out_scores(
+    search: Search, choices: list[Choice], validation: Validation | None, model: LinearModel
+) -> tuple[Array, Array]:
+    """Return some rows and their scores, held out unless the model can hardly overfit them."""
+    splits, designs = search.splits, search.designs
+    usable = np.flatnonzero(splits.data.usable)
+    if validation is None and len(usable) < defaults.ROWS_PER_WEIGHT * designs[0].embedding.width:
+        grid = Grid(choices[0].option, np.array([choices[0].alpha]))
+        folds = make_folds("auto", splits.data, splits.random(1))[:2]
+        validation = validate(search, [grid], folds, None)
+        choices = choices if validation is None else validation.choices * len(designs)
+    if validation is None:
+        random = np.random.default_rng(search.trainer.seed)
+        rows = np.sort(random.choice(usable, min(len(usable), defaults.CALIBRATION_ROWS), False))
+        return rows, model.scores(search.values.take_rows(rows), search.work)
+    numbers = map(validation.choices.index, choices)
+    columns = [validation.outputs[n][:, d.problems] for n, d in zip(numbers, designs, strict=True)]
+    return validation.rows, np.hstack(columns)

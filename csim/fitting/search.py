@@ -1,0 +1,114 @@
+"""The transfers and alphas that a linear model has to choose among."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array, Blocks, Work
+from csim.blocks.sparse import SparseBlocks
+from csim.fitting.pilot import Splits
+from csim.fitting.settings import LinearSettings
+from csim.fitting.transfers import TransferOption
+from csim.model.features import Embedding, Pairs, Singles
+from csim.model.landmarks import Landmarks
+from csim.samples.rows import Rows
+from csim.solvers.trainer import Trainer
+
+# So many rows tell the features' mean variance.
+_VARIANCE_ROWS = 1000
+
+
+class Design(NamedTuple):
+    """An embedding, and the numbers of the problems that are learned on it."""
+
+    embedding: Embedding
+    problems: Array
+
+
+class Grid(NamedTuple):
+    """One transfer, and the alphas to try with it."""
+
+    option: TransferOption
+    alphas: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    option: TransferOption
+    alpha: float
+
+
+def make_designs(landmarks: Landmarks, n_problems: int, settings: LinearSettings) -> list[Design]:
+    problems, pairs = np.arange(n_problems), landmarks.pairs
+    if pairs is None:
+        return [Design(Singles(len(landmarks)), problems)]
+    if settings.pairs is not None and not settings.per_class:
+        return [Design(Pairs(pairs), problems)]
+    runs = np.split(pairs, n_problems) if settings.pairs is None else [pairs] * n_problems
+    return [Design(Pairs(run), problems[[number]]) for number, run in enumerate(runs)]
+
+
+def is_open(settings: LinearSettings, trainer: Trainer) -> bool:
+    """Whether the settings leave more than one transfer or alpha."""
+    return len(settings.transfers.options) * len(_alphas(settings, trainer)) > 1
+
+
+@dataclass(frozen=True)
+class Search:
+    """All that the choice of a transfer and an alpha works on."""
+
+    settings: LinearSettings
+    splits: Splits
+    trainer: Trainer
+    designs: list[Design]
+    # The measure's values for the samples at hand.
+    values: Blocks
+    # The training row that each landmark is; None if the landmarks are not training samples.
+    landmark_rows: Array | None
+    work: Work
+
+    def grid(self, option: TransferOption) -> Grid:
+        alphas = _alphas(self.settings, self.trainer)
+        return Grid(
+            option, alphas * (self._alpha_unit(option) if self.settings.alphas is None else 1)
+        )
+
+    def default_choice(self, grids: list[Grid]) -> Choice:
+        """Return the choice without validation: the first of a list, or the middle of a grid."""
+        option, alphas = grids[min(self.settings.transfers.default, len(grids) - 1)]
+        return Choice(
+            option, float(alphas[len(alphas) // 2 if self.settings.alphas is None else 0])
+        )
+
+    def _alpha_unit(self, option: TransferOption) -> float:
+        """Return the factor that makes automatic alphas follow the units of the features and y."""
+        trainer, data, work = self.trainer, self.splits.data, self.work.quietly()
+        spread = data.targets.take_rows(data.weighted_rows).spread()
+        slope = float(trainer.objective.typical_slope(spread))
+        if trainer.whiten:
+            return slope / spread
+        rows = np.flatnonzero(data.usable)
+        features = self.designs[0].embedding.embed(self.values, option.fitted, work)
+        some = features.take_rows(rows[:: max(1, len(rows) // _VARIANCE_ROWS)])
+        stored = Rows(some.minus_fill() if isinstance(some, SparseBlocks) else some.store(work))
+        variance = float(stored.variances(work).mean()) or 1.0
+        if trainer.objective.penalty == "l1":
+            return slope * float(np.sqrt(variance))
+        columns = 1 if trainer.solver.is_stochastic else min(some.n_cols, trainer.budget or np.inf)
+        return float(columns * variance * slope / spread)
+
+
+def _alphas(settings: LinearSettings, trainer: Trainer) -> Array:
+    """Return the user's alphas, or the automatic ones in their unit."""
+    loss = trainer.objective.loss
+    if settings.alphas is not None:
+        alphas = np.array(settings.alphas)
+    elif settings.penalty == "l1":
+        alphas = defaults.L1_ALPHAS
+    elif trainer.whiten or trainer.solver.is_stochastic:
+        alphas = defaults.WHITENED_ALPHAS
+    else:
+        alphas = defaults.SQUARED_ALPHAS if loss == "squared" else defaults.OTHER_ALPHAS
+    return alphas[:1] if loss == "perceptron" else alphas  # It has no penalty.

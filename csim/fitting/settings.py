@@ -1,0 +1,77 @@
+"""The frozen settings of a fit: an estimator's parameters, without the estimator."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import get_scorer
+
+from csim import defaults
+from csim.blocks import Work
+from csim.fitting.transfers import Transfers
+from csim.measures.base import Measure
+from csim.support.limits import MOST_LANDMARKS, check_limit
+from csim.support.parameters import check_count, check_not_negative, invalid_parameter, is_word
+from csim.tasks.base import Scorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Those of any model on a measure."""
+
+    # Not yet fitted. With `is_automatic` it is only where the search starts.
+    measure: Measure
+    is_automatic: bool
+    work: Work
+    random_state: object = 0
+    # A rule's name, or the user's own samples.
+    landmarks: Any = "random"
+    n_landmarks: int | str = "all"
+    # None for single landmarks.
+    n_pairs: int | None = None
+    # The user's own (positives, negatives), or None.
+    pairs: Any = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearSettings(Settings):
+    """Those of a linear model on landmarks. The loss belongs to the task. None is "auto"."""
+
+    transfers: Transfers
+    alphas: tuple[float, ...] | None
+    per_class: bool
+    penalty: str
+    epsilon: float | None
+    radius: float | None
+    fit_intercept: bool
+    n_nonzero: int | None
+    solver: str
+    whiten: bool | None
+    max_iter: int
+    tol: float | str | None
+    cv: Any
+    scorer: Scorer | None
+    # Whether validation goes by the score, or by the loss alone.
+    by_score: bool
+
+
+def check_pair_count(n_pairs: object) -> int:
+    is_auto = is_word(n_pairs, "auto")
+    count = defaults.USUAL_PAIRS if is_auto else check_count("n_pairs", n_pairs, "'auto'")
+    check_limit(count, MOST_LANDMARKS, "The model", "pairs")
+    return count
+
+
+def check_alphas(alpha: Any) -> tuple[float, ...] | None:
+    if is_word(alpha, "auto"):
+        return None
+    is_list = isinstance(alpha, list | tuple | np.ndarray) and np.ndim(alpha) == 1 and len(alpha)
+    others = ("'auto'", "a list of numbers")
+    return tuple(check_not_negative("alpha", a, *others) for a in (alpha if is_list else [alpha]))
+
+
+def check_scoring(scoring: object) -> Scorer | None:
+    if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+        raise invalid_parameter("scoring", scoring, "None", "the name of a scorer", "a scorer")
+    scorer: Scorer | None = get_scorer(scoring)
+    return scorer

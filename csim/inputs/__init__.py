@@ -1,1 +1,0 @@
-"""Reads what users hand in as samples."""

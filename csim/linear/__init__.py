@@ -1,1 +1,0 @@
-"""Linear models on any features: the problem, whitening and the solver."""

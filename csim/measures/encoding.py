@@ -1,0 +1,136 @@
+"""Turns the columns of a table into numbers of comparable size."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtri
+
+from csim.blocks import Array, DType
+from csim.defaults import HEAVY_TAILS, KNOTS, MOST_LEVELS
+from csim.samples.tables import Column
+from csim.support.state import require, require_array, require_indices
+
+SCALINGS = ("standard", "quantile", "range", "none")
+# In spreads. Further out, a value is simply far from everything.
+_FARTHEST = 1e9
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """The map from a table's rows to numbers.
+
+    Numbers are warped, centred and scaled, and a gap becomes the centre. After them come a flag
+    for each column that had gaps, and one for each level of each category.
+    """
+
+    columns: tuple[Column, ...]
+    # The positions of the columns of numbers and of ranks, and for each of those:
+    numeric: Array
+    centres: Array
+    units: Array
+    # Positions among those, and for each a row of ascending values and of what they become.
+    warped: Array
+    knots: Array
+    images: Array
+    gapped: Array
+
+    @staticmethod
+    def fitted(values: Array, columns: tuple[Column, ...], scaling: str) -> "Encoding":
+        """Learn the encoding from float64 rows, in which categories are codes."""
+        numeric = np.flatnonzero([column.kind != "category" for column in columns])
+        ordered = np.sort(values[:, numeric], axis=0).T
+        counts = (~np.isnan(ordered)).sum(axis=1)
+        shares = np.linspace(0, 1, KNOTS)
+        places = np.rint(shares * np.maximum(counts - 1, 0)[:, None]).astype(np.int64)
+        knots = np.nan_to_num(np.take_along_axis(ordered, places, axis=1))
+        ranges = knots[:, -1] / 2 - knots[:, 0] / 2
+        varies = ranges > 1e-14 * np.abs(knots[:, 0])
+        centres, spreads = _moments(ordered, knots[:, KNOTS // 2], ranges)
+
+        middle = (knots[:, 3 * KNOTS // 4] - knots[:, KNOTS // 4]) / 1.35
+        is_heavy = (middle > 0) & (spreads / HEAVY_TAILS > middle)
+        warps = {"standard": is_heavy, "quantile": varies}.get(scaling, False)
+        warped = np.flatnonzero(varies & warps)
+        # Equal knots share the middle of their ranks.
+        ties = knots[warped, :, None] == knots[warped, None, :]
+        images = ndtri(0.01 + 0.98 * (ties * shares).sum(axis=2) / ties.sum(axis=2))
+        for position, own in zip(warped, images, strict=True):
+            normal = np.interp(ordered[position, : counts[position]], knots[position], own)
+            centres[position], spreads[position] = normal.mean(), normal.std()
+
+        if scaling in ("range", "none") and varies.any():
+            # The columns' variances are 1 on average, as the flags expect.
+            sizes = np.where(varies, ranges, 1) if scaling == "range" else spreads.max()
+            spreads = sizes * np.sqrt(np.mean(np.square(spreads / sizes)[varies]))
+            spreads = np.full(len(numeric), spreads)
+        varies &= spreads > 1e-300
+        common = tuple(_common_levels(*each) for each in zip(columns, values.T, strict=True))
+        units = np.divide(1, spreads, out=np.zeros_like(spreads), where=varies)
+        gapped = np.flatnonzero((counts > 0) & (counts < len(values)))
+        return Encoding(common, numeric, centres, units, warped, knots[warped], images, gapped)
+
+    @property
+    def owners(self) -> Array:
+        """The table's column behind each encoded one."""
+        levels = [len(each.levels) * (each.kind == "category") for each in self.columns]
+        flags = np.repeat(np.arange(len(levels)), levels)
+        owners: Array = np.r_[self.numeric, self.numeric[self.gapped], flags]
+        return owners
+
+    def check_state(self) -> None:
+        numeric = np.flatnonzero([column.kind != "category" for column in self.columns])
+        require_array(self.numeric, "the numeric columns", numeric.shape, "i")
+        require((self.numeric == numeric).all(), "the numeric columns are wrong")
+        for values in (self.centres, self.units):
+            require_array(values, "the encoding", numeric.shape)
+        for positions in (self.warped, self.gapped):
+            require_indices(positions, "a column's position", (positions.size,), len(numeric))
+        require_array(self.knots, "the knots", (len(self.warped), None))
+        require_array(self.images, "the knots' images", self.knots.shape)
+
+    def apply(self, values: Array, factors: Array, dtype: DType) -> Array:
+        """Encode rows that are coded by `columns`, and multiply them by the factors."""
+        encoded = np.zeros((len(values), len(factors)))
+        numbers = encoded[:, : len(self.numeric)]
+        numbers[:] = values if len(self.numeric) == values.shape[1] else values[:, self.numeric]
+        first = len(self.numeric) + len(self.gapped)
+        for position, column in enumerate(self.columns):
+            if column.kind == "ordered":
+                unseen = values[:, position] >= len(column.levels)
+                numbers[unseen, np.searchsorted(self.numeric, position)] = np.nan
+            elif column.kind == "category":
+                known = np.flatnonzero(values[:, position] < len(column.levels))
+                encoded[known, first + values[known, position].astype(np.int64)] = 1
+                first += len(column.levels)
+        for position, knots, images in zip(self.warped, self.knots, self.images, strict=True):
+            numbers[:, position] = np.interp(numbers[:, position], knots, images)
+        gaps = np.isnan(numbers)
+        encoded[:, len(self.numeric) :][:, : len(self.gapped)] = gaps[:, self.gapped]
+        with np.errstate(over="ignore"):
+            numbers -= self.centres
+            np.clip(numbers, -1e308, 1e308, out=numbers)
+            numbers *= self.units
+        np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
+        numbers[gaps] = 0
+        encoded *= factors
+        return encoded.astype(dtype, copy=False)
+
+
+def _moments(columns: Array, medians: Array, ranges: Array) -> tuple[Array, Array]:
+    """Return the means and deviations of rows with gaps, without squaring anything large."""
+    units = np.where(ranges > 0, ranges, 1)
+    scaled = (columns / 2 - medians[:, None] / 2) / units[:, None]
+    counts = np.maximum((~np.isnan(scaled)).sum(axis=1), 1)
+    means = np.nansum(scaled, axis=1) / counts
+    variances = np.nansum(np.square(scaled - means[:, None]), axis=1) / counts
+    return medians + 2 * means * units, 2 * np.sqrt(variances) * units
+
+
+def _common_levels(column: Column, codes: Array) -> Column:
+    """Keep a category's commonest levels. Others, like those first seen later, get no flag."""
+    if column.kind != "category":
+        return column
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
+    common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    fewest = 1 if np.count_nonzero(counts) <= MOST_LEVELS else 2
+    return replace(column, levels=tuple(column.levels[k] for k in common if counts[k] >= fewest))

@@ -1,0 +1,92 @@
+"""The edit distance, which RapidFuzz computes."""
+
+from functools import partial
+from itertools import pairwise
+from types import ModuleType
+from typing import Any
+
+from csim import _core
+from csim.blocks import CHUNK_CELLS, Blocks, DType, Selection, Work, row_numbers
+from csim.measures.base import Comparer, Measure
+from csim.samples.items import take_items
+from csim.samples.ragged import offsets_of, typical_length
+from csim.samples.sequences import (
+    Sequences,
+    Tokens,
+    are_all_text,
+    number_tokens,
+    read_sequences,
+    vocabulary_of,
+)
+from csim.support.constructors import with_parameters
+from csim.support.extras import import_extra
+from csim.support.parameters import check_flag
+
+# Ctrl-C waits for the end of a chunk.
+_CHUNK_NANOSECONDS = 2e8
+
+
+@with_parameters
+class Levenshtein(Measure[Sequences]):
+    """The fewest insertions, deletions and substitutions that turn one sequence into another.
+
+    It takes the samples that `Alignment` takes, and needs the extra `csim-learn[levenshtein]`.
+
+    Parameters
+    ----------
+    normalize : bool
+        Whether to divide by the length of the longer sequence.
+    """
+
+    kind = "distance"
+    symmetric = True
+
+    normalize: bool = False
+
+    def check_parameters(self) -> None:
+        check_flag("normalize", self.normalize)
+        _rapidfuzz()
+
+    def read(self, X: Any, dtype: DType, name: str, work: Work) -> Sequences:
+        return read_sequences(X, name)
+
+    def pair_cost(self, samples: Sequences) -> float:
+        length = typical_length(samples)
+        return 50 + 3 * length * (1 + length / 64)
+
+    def prepare(self, landmarks: Sequences, dtype: DType, work: Work) -> Comparer[Sequences]:
+        return partial(self._blocks, landmarks, dtype)
+
+    def _blocks(self, landmarks: Sequences, dtype: DType, samples: Sequences, work: Work) -> Blocks:
+        rapidfuzz = _rapidfuzz()
+        metric = rapidfuzz.distance.Levenshtein
+        scorer = metric.normalized_distance if self.normalize else metric.distance
+        row_cost = (self.pair_cost(samples) * self.pair_cost(landmarks)) ** 0.5 * len(landmarks)
+        own, others = _for_rapidfuzz(samples.items, landmarks.items)
+
+        def produce(rows: Selection) -> _core.Producer:
+            some = take_items(own, row_numbers(rows))
+            workers = work.threads(len(some) * row_cost)
+            values = rapidfuzz.process.cdist(
+                some, others, scorer=scorer, dtype=dtype.type, workers=workers
+            )
+            return _core.stored(values, None, None)
+
+        at_once = max(1, min(CHUNK_CELLS // len(landmarks), int(_CHUNK_NANOSECONDS / row_cost)))
+        return Blocks(produce, len(samples), len(landmarks), dtype, 0.5 * len(landmarks), at_once)
+
+
+def _rapidfuzz() -> ModuleType:
+    return import_extra("rapidfuzz", "levenshtein", "Levenshtein")
+
+
+def _for_rapidfuzz(samples: list[Tokens], landmarks: list[Tokens]) -> list[list[Tokens]]:
+    """Number the tokens, since RapidFuzz compares hashes and so confuses "a" with 97."""
+    if are_all_text(samples) and are_all_text(landmarks):
+        return [samples, landmarks]
+    numbers = vocabulary_of(landmarks)
+    sides: list[list[Tokens]] = []
+    for side in (samples, landmarks):
+        tokens, offsets = number_tokens(side, numbers, len(numbers)).tolist(), offsets_of(side)
+        sides.append([tuple(tokens[first:last]) for first, last in pairwise(offsets.tolist())])
+    return sides

@@ -1,0 +1,166 @@
+"""What `similarity="auto"` stands for on a table."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from sklearn.utils import InputTags
+
+from csim import _core, defaults
+from csim.blocks import CHUNK_CELLS, Array, Blocks, DType, Selection, Work
+from csim.measures.base import Comparer
+from csim.measures.coordinates import Coordinates
+from csim.measures.encoding import SCALINGS, Encoding
+from csim.measures.numeric import Euclidean, Manhattan, SquaredEuclidean
+from csim.measures.scales import ScaledMeasure
+from csim.measures.vector import COPIED_CELLS
+from csim.samples.matrices import OTHER_SAMPLES, holds_numbers, read_matrix
+from csim.samples.rows import Rows
+from csim.samples.tables import Column, Table, read_table
+from csim.support.constructors import with_parameters
+from csim.support.parameters import check_choice
+from csim.support.state import require
+
+# Plain rows if all the columns are numbers.
+TableRows: TypeAlias = Rows | Table
+METRICS = {"euclidean": Euclidean, "manhattan": Manhattan, "squared_euclidean": SquaredEuclidean}
+
+
+@with_parameters
+class TableDistance(ScaledMeasure[TableRows]):
+    """A distance between rows whose numbers are scaled, and whose categories and gaps are flags.
+
+    It is what `similarity="auto"` chooses for a table, and leaves in `similarity_`. A gap becomes
+    its column's centre, plus a flag. Each of a category's 64 commonest levels gets a flag.
+    Constant columns are ignored.
+
+    Parameters
+    ----------
+    scaling : "standard", "quantile", "range" or "none"
+        "standard" divides by the deviation, but treats a column with heavy tails as "quantile"
+        treats all: it turns ranks into normal scores.
+    metric : "euclidean", "manhattan" or "squared_euclidean"
+    feature_scale : None or "learn"
+        "learn" fits a factor for each encoded column, within an estimator that has labels.
+
+    Attributes
+    ----------
+    encoding_ : object
+        Its `columns` tell each column's name, kind and levels.
+    feature_scale_ : array
+        The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
+    """
+
+    symmetric = True
+    saved_attributes = (*ScaledMeasure.saved_attributes, "encoding_")
+
+    scaling: str = "standard"
+    metric: str = "euclidean"
+    feature_scale: str | None = None
+
+    def check_parameters(self) -> None:
+        check_choice("scaling", self.scaling, SCALINGS)
+        check_choice("metric", self.metric, METRICS)
+        if self.feature_scale is not None:
+            check_choice("feature_scale", self.feature_scale, ("learn",))
+
+    def describe_input(self, tags: InputTags) -> None:
+        tags.sparse = tags.allow_nan = True
+
+    def read(self, X: Any, dtype: DType, name: str, work: Work) -> TableRows:
+        if holds_numbers(X):
+            return Rows(read_matrix(X, dtype, name, work, gaps=True, lazily=True))
+        if not isinstance(X, Table) and len(shape := _shape(X)) != 2:
+            raise ValueError(
+                f"similarity='auto' takes a table, but {name} has the shape {shape}. Reshape your "
+                f"data if it is one. {OTHER_SAMPLES}"
+            )
+        return read_table(X, name)
+
+    def read_landmarks(
+        self, X: Any, width: int | None, dtype: DType, name: str, work: Work
+    ) -> TableRows:
+        landmarks = super().read_landmarks(X, width, dtype, name, work)
+        return landmarks if self._is_plain(landmarks) else self._recoded(landmarks)
+
+    def pair_cost(self, samples: TableRows) -> float:
+        return 0.3 + 0.03 * len(self._factors)
+
+    def learn(self, samples: TableRows, work: Work) -> None:
+        count = max(defaults.ENCODING_ROWS, defaults.ENCODING_CELLS // samples.width)
+        if len(samples) > count:
+            # Not a stride, which periodic data could fall in step with.
+            rows = np.random.default_rng(0).choice(len(samples), count, replace=False)
+            samples = samples.take(np.sort(rows))
+        table = _as_table(samples)
+        self.encoding_ = Encoding.fitted(table.values, table.columns, self.scaling)
+        self.feature_scale_ = np.ones(max(1, len(self.encoding_.owners)))
+
+    def restore(self, width: int | None) -> None:
+        is_encoding = isinstance(self.encoding_, Encoding) and len(self.encoding_.columns) == width
+        require(is_encoding and self.feature_scale_ is not None, "the encoding is wrong")
+        super().restore(max(1, len(self.encoding_.owners)))
+
+    def prepare(self, landmarks: TableRows, dtype: DType, work: Work) -> Comparer[TableRows]:
+        others = self._encode(landmarks, dtype)
+        packed = _core.prepare_dense(self.metric, {}, None, others, work.run(others.size))
+        count, at_once = len(others), max(CHUNK_CELLS // others.shape[1], 256)
+
+        def compare(samples: TableRows, _work: Work) -> Blocks:
+            def produce(rows: Selection) -> _core.Producer:
+                some = replace(samples, values=samples.values[rows])
+                return packed.against(self._encode(some, dtype))
+
+            cost = self.pair_cost(samples) * count
+            return Blocks(produce, len(samples), count, dtype, cost, at_once)
+
+        return compare
+
+    def column_function(
+        self, samples: TableRows, dtype: DType, work: Work
+    ) -> Callable[[int], Array]:
+        if len(samples) * len(self._factors) > COPIED_CELLS:
+            return super().column_function(samples, dtype, work)
+        encoded = Rows(self._encode(samples, dtype))
+        return METRICS[self.metric]().column_function(encoded, dtype, work)
+
+    def coordinates(self, samples: TableRows) -> tuple[Coordinates, Array]:
+        values = self._encode(samples, np.dtype(np.float64))
+        return Coordinates(values, self.metric), np.arange(values.shape[1])
+
+    def importances(self, samples: TableRows) -> Array:
+        owners = self.encoding_.owners
+        variances = self._encode(samples, np.dtype(np.float64)).var(axis=0)[: len(owners)]
+        return np.sqrt(np.bincount(owners, variances, samples.width))
+
+    def with_metric(self, metric: str) -> Self:
+        measure = copy.copy(self)
+        measure.metric = metric
+        return measure
+
+    def _encode(self, samples: TableRows, dtype: DType) -> Array:
+        values = samples.unwrap() if self._is_plain(samples) else self._recoded(samples).values
+        return self.encoding_.apply(values, self._factors, dtype)
+
+    def _is_plain(self, samples: TableRows) -> bool:
+        kinds = (column.kind for column in self.encoding_.columns)
+        return isinstance(samples, Rows) and all(kind == "number" for kind in kinds)
+
+    def _recoded(self, samples: TableRows) -> Table:
+        return _as_table(samples).recoded(self.encoding_.columns)
+
+
+def _as_table(samples: TableRows) -> Table:
+    if isinstance(samples, Table):
+        return samples
+    columns = tuple(Column(position, "number") for position in range(samples.width))
+    return Table(np.asarray(samples.values, np.float64), columns)
+
+
+def _shape(X: Any) -> tuple[int, ...]:
+    try:
+        return tuple(X.shape if hasattr(X, "shape") else np.array(X, object).shape)
+    except ValueError:
+        return (len(X),)

@@ -1,0 +1,107 @@
+"""The base of the measures on rows of numbers, which run one of the core's formulas."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Any, ClassVar
+
+from scipy.sparse import csr_array
+
+from csim import _core
+from csim.blocks import CHUNK_CELLS, Array, Blocks, DType, Selection, Work
+from csim.blocks.sparse import native_rows, take_sparse_rows
+from csim.measures.base import Comparer, Measure
+from csim.measures.scales import check_scale_length
+from csim.samples.matrices import read_rows
+from csim.samples.rows import Rows
+
+# The most values of the samples that DSELECT lays out a second time.
+COPIED_CELLS = 2**24
+
+
+class RowMeasure(Measure[Rows]):
+    """A measure whose kernel runs its vector lanes over the landmarks."""
+
+    symmetric = True
+
+    def pair_cost(self, samples: Rows) -> float:
+        if samples.is_sparse:
+            return float(2 + 0.1 * samples.values.size / max(len(samples), 1))
+        return 0.3 + 0.005 * samples.width * samples.values.dtype.itemsize
+
+    def column_function(self, samples: Rows, dtype: DType, work: Work) -> Callable[[int], Array]:
+        unswapped = super().column_function(samples, dtype, work)
+        if samples.values.size > COPIED_CELLS or not self.symmetric:
+            return unswapped
+        # With the lanes over landmarks, a row is faster than a column.
+        swapped = self.prepare(Rows(samples.unwrap()), dtype, work)
+
+        def column(index: int) -> Array:
+            try:
+                row: Array = swapped(Rows(samples.values[[index]]), work).store(work)[0]
+            except ValueError:
+                return unswapped(index)  # Its error has the sample and the landmark in order.
+            return row
+
+        return column
+
+    def _dense_blocks(self, samples: Rows, packed: "_core.DenseLandmarks", count: int) -> Blocks:
+        flat = samples.values.reshape(len(samples), samples.width)
+        # Rows that are picked out, or converted, are copied.
+        chunk_rows = max(256, 4 * CHUNK_CELLS // samples.width)
+        cost = self.pair_cost(samples) * count
+        return Blocks(
+            lambda rows: packed.against(flat[rows]), len(flat), count, flat.dtype, cost, chunk_rows
+        )
+
+
+class VectorMeasure(RowMeasure):
+    """A formula of the core, on dense or sparse rows."""
+
+    # The formula's name in the core.
+    formula: ClassVar[str]
+    # The attributes that the formula takes. A fitted one goes by its parameter's name.
+    constants: ClassVar[tuple[str, ...]] = ()
+
+    def read(self, X: Any, dtype: DType, name: str, work: Work) -> Rows:
+        return Rows(read_rows(X, dtype, name, work))
+
+    @property
+    def learns_variances(self) -> bool:
+        names = ("gamma", "feature_scale")
+        return any(isinstance(getattr(self, name, None), str) for name in names)
+
+    def prepare(self, landmarks: Rows, dtype: DType, work: Work) -> Comparer[Rows]:
+        values, count = landmarks.unwrap(), len(landmarks)
+        if (scale := getattr(self, "feature_scale_", None)) is not None:
+            check_scale_length(scale, landmarks.width)
+
+        @cache
+        def dense() -> "_core.DenseLandmarks":
+            return _core.prepare_dense(*self._formula(), scale, values, work.run(values.size))
+
+        @cache
+        def sparse() -> "_core.SparseLandmarks":
+            rows = native_rows(csr_array(values))
+            return _core.prepare_sparse(*self._formula(), scale, rows, work.run(len(rows[2])))
+
+        def compare(samples: Rows, _work: Work) -> Blocks:
+            if samples.is_sparse or landmarks.is_sparse:
+                return self._sparse_blocks(samples, sparse(), count)
+            return self._dense_blocks(samples, dense(), count)
+
+        return compare
+
+    def _formula(self) -> tuple[str, dict[str, float]]:
+        """Return the formula to run, and its constants."""
+        return self.formula, {key.rstrip("_"): float(getattr(self, key)) for key in self.constants}
+
+    def _sparse_blocks(self, samples: Rows, packed: "_core.SparseLandmarks", count: int) -> Blocks:
+        values = samples.values
+
+        def produce(rows: Selection) -> _core.Producer:
+            some = take_sparse_rows(values, rows) if samples.is_sparse else csr_array(values[rows])
+            return packed.against(native_rows(some))
+
+        at_once = max(1, len(samples) if samples.is_sparse else 4 * CHUNK_CELLS // samples.width)
+        cost = self.pair_cost(samples) * count
+        return Blocks(produce, len(samples), count, values.dtype, cost, at_once)

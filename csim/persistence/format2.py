@@ -1,0 +1,255 @@
+"""Format 2: an estimator's parameters, and its model as records of declared fields.
+
+docs/saving.md lists every record and field, and a test holds the two together. A change to any of
+them is a new format, with a migration from this one.
+"""
+
+import copy
+import dataclasses
+import inspect
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from sklearn import model_selection
+
+from csim.blocks import Array, Work
+from csim.estimators import (
+    classifiers,
+    dboost,
+    embeddings,
+    kernel_regressor,
+    neighbors,
+    ordinal,
+    pegasos,
+    ranker,
+    regressor,
+)
+from csim.measures.alignment import Alignment
+from csim.measures.base import Measure
+from csim.measures.compiled import Compiled
+from csim.measures.encoding import Encoding
+from csim.measures.function import Function
+from csim.measures.registry import MEASURES
+from csim.model import baselines, features, linear, transfer
+from csim.model.landmarks import Landmarks
+from csim.persistence.values import Decoder, Encoder, Fields, build
+from csim.samples.items import Items
+from csim.samples.point_sets import PointSets
+from csim.samples.sequences import as_text
+from csim.samples.tables import Column, Table
+from csim.solvers.pegasos import PegasosState
+from csim.solvers.whitening import Whitening
+from csim.support.state import InvalidState, require
+from csim.tasks import TASKS, Classes, Numbers, Queries, Ranks
+
+# Each estimator, with the classes of its model and of that model's task.
+ESTIMATORS: dict[type, tuple[type, type | UnionType]] = {
+    classifiers.LandmarkClassifier: (linear.LinearModel, Classes),
+    classifiers.PairClassifier: (linear.LinearModel, Classes),
+    regressor.LandmarkRegressor: (linear.LinearModel, Numbers),
+    ordinal.LandmarkOrdinalRegressor: (linear.LinearModel, Ranks),
+    ranker.LandmarkRanker: (linear.LinearModel, Queries),
+    embeddings.LandmarkEmbedding: (features.EmbeddingModel, NoneType),
+    embeddings.PairEmbedding: (features.EmbeddingModel, Classes | None),
+    dboost.DBoostClassifier: (baselines.StumpModel, Classes),
+    neighbors.NeighborsClassifier: (baselines.NeighborModel, Classes),
+    kernel_regressor.KernelRegressor: (baselines.KernelAverage, Numbers),
+    pegasos.PegasosClassifier: (linear.PegasosModel, Classes),
+    pegasos.PegasosRegressor: (linear.PegasosModel, Numbers),
+}
+# Dataclasses, which are saved field by field. Their annotations and `check_state` check a file.
+RECORDS: dict[str, type] = {
+    each.__name__: each
+    for group in (
+        (linear.LinearModel, linear.Head, linear.Report, linear.PegasosModel, PegasosState),
+        (baselines.StumpModel, baselines.NeighborModel, baselines.KernelAverage),
+        (features.EmbeddingModel, features.FeatureMap, features.Singles, features.Pairs),
+        (Landmarks, transfer.FittedTransfer, Whitening, Column, Table, Encoding, PointSets),
+        TASKS,
+    )
+    for each in group
+}
+_SPLITTERS = """KFold StratifiedKFold GroupKFold StratifiedGroupKFold ShuffleSplit
+    StratifiedShuffleSplit GroupShuffleSplit TimeSeriesSplit LeaveOneOut LeaveOneGroupOut
+    PredefinedSplit"""
+_TRANSFERS = (transfer.Exponential, transfer.Ramp, transfer.Capped)
+# Public classes, which are saved as their parameters. A measure adds its `saved_attributes`.
+_PUBLIC: dict[str, type] = {
+    each.__name__: each for each in (*ESTIMATORS, *MEASURES.values(), *_TRANSFERS)
+} | {name: getattr(model_selection, name) for name in _SPLITTERS.split()}
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
+
+
+def fields_of(record: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(record) if field.init]
+
+
+def _absent(*_arguments: object) -> None:
+    """Stands for a user's function, which a file can't hold."""
+    raise ValueError("This function was not saved. Hand it to csim.load.")
+
+
+class StateEncoder(Encoder):
+    def __init__(self) -> None:
+        super().__init__()
+        # The users' own transfers that predictions depend on.
+        self.functions: set[int] = set()
+
+    def describe_object(self, value: Any) -> tuple[str, object]:
+        kind = type(value)
+        if kind is np.random.RandomState:
+            return "RandomState", value.get_state(legacy=False)
+        if kind is np.random.Generator:
+            return "Generator", value.bit_generator.state
+        if RECORDS.get(kind.__name__) is kind:
+            return kind.__name__, Fields(self._record(value))
+        if _PUBLIC.get(kind.__name__) is kind:
+            return kind.__name__, Fields(_public_state(value))
+        if isinstance(value, Measure) and kind.prepare is Measure.prepare:
+            return self.describe_object(Function(_absent, value.kind, value.symmetric, True))
+        if kind.__module__.startswith("Bio.") and (text := as_text(value)) is not None:
+            return "str", text
+        return ("function", None) if callable(value) else super().describe_object(value)
+
+    def _record(self, record: object) -> dict[str, object]:
+        fields = {name: getattr(record, name) for name in fields_of(type(record))}
+        if isinstance(record, Landmarks):
+            fields["samples"] = record.samples.unwrap()
+            if type(record.samples) is Items:
+                Encoder()(fields["samples"])  # A function among them must not pass for a transfer.
+        if isinstance(record, transfer.FittedTransfer) and record.function is not None:
+            self.functions.add(id(record.function))
+        return fields
+
+
+def _public_state(value: Any) -> dict[str, object]:
+    fields = {name: getattr(value, name) for name in inspect.signature(type(value)).parameters}
+    if isinstance(value, Function | Compiled):
+        fields["f"] = _absent
+    if isinstance(value, Alignment) and hasattr(value.matrix, "keys"):
+        rows = value.matrix.items()
+        fields["matrix"] = {key: dict(row) if hasattr(row, "keys") else row for key, row in rows}
+    saved = getattr(value, "saved_attributes", ())
+    return fields | {name: getattr(value, name) for name in saved if hasattr(value, name)}
+
+
+class StateDecoder(Decoder):
+    """Raises InvalidState for a wrong document, and ValueError if code has to be handed in."""
+
+    def __init__(self, arrays: list[Array], similarity: Any, own_transfer: Any) -> None:
+        super().__init__(arrays)
+        # The user's own code, and the number of features, which the landmarks must have too.
+        self.similarity, self.transfer = similarity, own_transfer or _absent
+        self.width: int | None = None
+
+    def decode_object(self, tag: str, content: object) -> object:
+        if tag in ("function", "str"):
+            return self.transfer if tag == "function" else str(content)
+        if tag in ("RandomState", "Generator"):
+            return build(tag, lambda state: _random_generator(tag, state), self(content))
+        if not isinstance(content, dict) or tag not in RECORDS | _PUBLIC:
+            return super().decode_object(tag, content)
+        fields = {name: self(field) for name, field in content.items()}
+        return self._record(RECORDS[tag], fields) if tag in RECORDS else _public_object(tag, fields)
+
+    def _record(self, kind: type, fields: dict[str, Any]) -> object:
+        require(fields.keys() == {*fields_of(kind)}, f"a {kind.__name__} has the wrong fields")
+        hints = get_type_hints(kind)
+        for name in fields.keys() - {"samples"}:
+            require(_is_a(fields[name], hints[name]), f"the {name} of a {kind.__name__} is wrong")
+        if kind is Landmarks:
+            self._restore_landmarks(fields)
+        if fields.get("function") is _absent:
+            raise ValueError(
+                "This model's transfer is your own function. Pass it: load(path, transfer=f)."
+            )
+        record = kind(**fields)
+        if hasattr(record, "check_state"):
+            record.check_state()
+        return record
+
+    def _restore_landmarks(self, fields: dict[str, Any]) -> None:
+        """Check the measure, and read the landmarks as a user's own would be."""
+        measure = fields["measure"]
+        if isinstance(measure, Function | Compiled):
+            flags = measure.symmetric, getattr(measure, "batched", False)
+            with as_user_input():
+                Function(_absent, measure.kind, *flags).check_parameters()
+            self.similarity = _own_measure(measure, self.similarity)
+            fields["measure"] = measure = copy.copy(self.similarity)
+        elif self.similarity is not None:
+            raise ValueError("The file holds this model's measure, so similarity must be None.")
+        needed = {*measure.saved_attributes} - {"feature_importances_"}
+        require(needed <= vars(measure).keys(), "the measure is not fitted")
+        with as_user_input():
+            measure.restore(self.width)
+            fields["samples"] = measure.read_landmarks(
+                fields["samples"], self.width, fields["dtype"], "landmarks_", Work(1)
+            )
+
+
+@contextmanager
+def as_user_input() -> Iterator[None]:
+    """Blame the file for what the checks of a user's parameters and samples refuse."""
+    try:
+        yield
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InvalidState(str(error).rstrip(".")) from error
+
+
+def _own_measure(saved: Function | Compiled, given: Any) -> Measure:
+    name = type(saved).__name__
+    if given is None:
+        raise ValueError(
+            "This model uses your own function, which is not saved. Pass it: load(path, "
+            f"similarity=csim.{name}(f, kind={saved.kind!r}))."
+        )
+    measure = given if isinstance(given, Measure) else saved.set_params(f=given)
+    is_subclass = isinstance(saved, Function) and type(measure).prepare is Measure.prepare
+    if not (type(measure) is type(saved) or is_subclass) or measure.kind != saved.kind:
+        raise ValueError(
+            f"The model was fitted with a {name} of kind {saved.kind!r}; got {given!r}."
+        )
+    measure.check_parameters()
+    return measure
+
+
+def _public_object(tag: str, fields: dict[str, object]) -> object:
+    kind = _PUBLIC[tag]
+    names = inspect.signature(kind).parameters
+    parameters = {name: fields.pop(name) for name in names if name in fields}
+    require(
+        fields.keys() <= {*getattr(kind, "saved_attributes", ())}, f"a {tag} has unknown fields"
+    )
+    if "f" in names:
+        parameters["f"] = _absent  # A name here would be imported and run.
+    with as_user_input():
+        value = kind(**parameters)
+    vars(value).update(fields)
+    return value
+
+
+def _is_a(value: object, hint: Any) -> bool:
+    kind, arguments = get_origin(hint) or hint, get_args(hint)
+    if kind in (Union, UnionType):
+        return any(_is_a(value, each) for each in arguments)
+    if isinstance(value, tuple) and arguments[1:] == (...,):
+        return all(_is_a(item, arguments[0]) for item in value)
+    return isinstance(value, {int: Integral, float: Real}.get(kind, kind))
+
+
+def _random_generator(tag: str, state: dict[str, Any]) -> object:
+    name = _BIT_GENERATORS[_BIT_GENERATORS.index(state["bit_generator"])]
+    # NumPy trusts these positions in its buffers.
+    is_inside = 0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4
+    require(is_inside, "its position is out of range")
+    generator = getattr(np.random, tag)(getattr(np.random, name)())
+    if tag == "RandomState":
+        generator.set_state(state)
+    else:
+        generator.bit_generator.state = state
+    return generator

@@ -1,1 +1,0 @@
-"""The measures. Each family checks its own kind of sample."""

@@ -1,0 +1,90 @@
+"""From features to hyperplanes: select columns, whiten, solve, and fold all that back in."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array
+from csim.blocks.blas import blas_threads
+from csim.blocks.sparse import SparseBlocks
+from csim.solvers.base import Problems, Solver, Stopping, Training
+from csim.solvers.greedy import select_columns
+from csim.solvers.objective import Objective
+from csim.solvers.risk import Risk
+from csim.solvers.source import BlockSource, LocalSource
+from csim.solvers.targets import Targets
+from csim.solvers.whitening import fit_cholesky_whitening
+
+# A share of the features' mean variance. Less is lost in rounding.
+_LEAST_RIDGE = 1e-7
+
+
+@dataclass(frozen=True)
+class Trainer:
+    objective: Objective
+    stopping: Stopping
+    solver: Solver
+    whiten: bool
+    # The most columns to use, and the ridge to select them under if it is not automatic.
+    budget: int | None
+    selection_ridge: float | None
+    # Every training starts from it, so that candidates are compared on the same shuffles.
+    seed: int
+
+    def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
+        """Solve each problem of the targets under its own alpha."""
+        if not isinstance(source, LocalSource):
+            return self._train_on_some(source, targets, alphas)
+        features, work = source.features, source.work
+        if targets.queries is not None:
+            # Sorted once, and not at each pass.
+            order = targets.order_by_query()
+            features, targets = features.take_rows(order), targets.take_rows(order)
+        if isinstance(features, SparseBlocks) and self._stays_sparse(features, targets):
+            # The intercept takes over what all the values have in common.
+            done = self._train_on_some(LocalSource.of(features.minus_fill(), work), targets, alphas)
+            planes, fill = done.planes, features.fill
+            intercept = planes.intercept - fill * planes.coef.sum(axis=1)
+            planes = replace(planes, intercept=intercept, centre=planes.centre + fill)
+            return done._replace(planes=planes)
+        source = LocalSource(features.densified(), work, targets.queries)
+        source = source if targets.queries is None else source.cached()
+        return self._train_on_some(source, targets, alphas)
+
+    def _stays_sparse(self, features: SparseBlocks, targets: Targets) -> bool:
+        has_offset = self.objective.fit_intercept or targets.queries is not None
+        return not self.whiten and (has_offset or features.fill == 0)
+
+    def _train_on_some(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
+        if self.budget is None or self.budget >= source.n_cols:
+            return self._train_on_all(source, targets, alphas)
+        source = source.cached()
+        columns = self._select(source, targets, self.budget)
+        done = self._train_on_all(source.take_cols(columns), targets, alphas)
+        coef, centre = np.zeros((len(alphas), source.n_cols)), np.zeros(source.n_cols)
+        coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
+        return done._replace(planes=replace(done.planes, coef=coef, centre=centre))
+
+    def _select(self, source: BlockSource, targets: Targets, budget: int) -> Array:
+        objective = self.objective
+        if objective.loss == "perceptron":
+            objective = replace(objective, loss="squared_hinge")
+        distinct = targets.take_problems(np.unique(targets.outputs, return_index=True)[1])
+        risk, variances = Risk.centred(source, distinct, objective)
+        unit = float(variances.mean()) or 1.0
+        share, factor = defaults.SELECTION_RIDGE
+        automatic = unit * min(share, factor / source.n_rows**3)
+        ridge = automatic if self.selection_ridge is None else self.selection_ridge
+        with blas_threads(1):
+            return select_columns(risk, variances, budget, max(ridge, _LEAST_RIDGE * unit))
+
+    def _train_on_all(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
+        random, objective = np.random.default_rng(self.seed), self.objective
+        problems = Problems(source, targets, objective, alphas, self.stopping, random, self.whiten)
+        if self.whiten:
+            whitening = fit_cholesky_whitening(source, targets, objective.fit_intercept, random)
+            done = self.solver.solve_whitened(problems, whitening)
+        else:
+            done = self.solver.solve(replace(problems, source=source.cached()))
+        return done._replace(planes=targets.with_constant_scores(done.planes))

@@ -1,1 +1,0 @@
-"""Reads y for each task, and leads back from scores to predictions."""

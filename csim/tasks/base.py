@@ -1,0 +1,119 @@
+"""The interface of a task."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Self, TypeAlias
+
+import numpy as np
+from sklearn.base import BaseEstimator, RegressorMixin
+
+from csim.blocks import Array, Selection
+from csim.solvers.objective import loss_name
+from csim.solvers.targets import TargetKind, Targets
+from csim.support.parameters import check_choice
+
+# scikit-learn's: scorer(estimator, X, y, sample_weight=...).
+Scorer: TypeAlias = Callable[..., float]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """What is known about each training sample."""
+
+    # Class numbers, ranks, grades, or the values of one or several outputs.
+    y: Array
+    # None when all are 1.
+    weights: Array | None = None
+    queries: Array | None = None
+
+    def take(self, rows: Selection) -> "Labels":
+        weights = None if self.weights is None else self.weights[rows]
+        return Labels(self.y[rows], weights, None if self.queries is None else self.queries[rows])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task(TargetKind, ABC):
+    """The way from y to a solver's targets, and from scores back to an answer. It holds no rows.
+
+    Scores have a column for each linear problem.
+    """
+
+    # The losses that it takes. The first is what "auto" means.
+    losses: ClassVar[tuple[str, ...]]
+    loss: str
+
+    @classmethod
+    def check_loss(cls, loss: object) -> str:
+        name = check_choice("loss", loss_name(loss), ("auto", *cls.losses))
+        return cls.losses[0] if name == "auto" else name
+
+    @abstractmethod
+    def targets(self, labels: Labels) -> Targets: ...
+
+    @abstractmethod
+    def predict(self, scores: Array) -> Array: ...
+
+    @abstractmethod
+    def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
+        """Rate held-out scores by the scorer, or by the task's own metric. Higher is better."""
+
+    def score_problems(self, scores: Array, labels: Labels, scorer: Scorer) -> list[float]:
+        """Like `score`, for each problem on its own."""
+        return [self.score(scores, labels, scorer)] * self.n_problems
+
+    def check_state(self) -> None:
+        """Check the fields that a file has given."""
+
+    @property
+    def n_problems(self) -> int:
+        return 1
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether `coef_` is one vector and `intercept_` a number."""
+        return True
+
+    @property
+    def score_offset(self) -> Array | float:
+        """What the scores lack of the intercept, and `predict` adds in float64."""
+        return 0.0
+
+    @property
+    def needs_calibration(self) -> bool:
+        return False
+
+    def calibrated(self, scores: Array, labels: Labels) -> Self:
+        """Return the task with what it learns from held-out scores."""
+        return self
+
+    def with_thresholds(self, thresholds: Array | None) -> Self:
+        """Return the task with the thresholds that a solver has found, if it has any."""
+        return self
+
+    def for_least_squares(self) -> Self:
+        """Return the task that rates least squares' fit to `columns`."""
+        return self
+
+    def strata(self, labels: Labels) -> Array | None:
+        """Return each row's class or level, if each is to have landmarks and a share of a fold."""
+        return None
+
+
+class Predictions(RegressorMixin, BaseEstimator):
+    """Stands in for a model before a scorer. Its input is the model's predictions."""
+
+    def predict(self, X: Array) -> Array:
+        return X
+
+
+def call_scorer(scorer: Scorer, model: BaseEstimator, X: Array, y: Array, labels: Labels) -> float:
+    extra = {} if labels.weights is None else {"sample_weight": labels.weights}
+    if math.isnan(score := float(scorer(model, X, y, **extra))):
+        raise ValueError("scoring gave NaN on a validation fold. Pass another scoring or cv.")
+    return score
+
+
+def one_column(kind: TargetKind, values: Array, weights: Array | None) -> Targets:
+    return Targets(kind, values.astype(np.float64)[:, None], weights, np.zeros(1, np.int64))

@@ -1,0 +1,143 @@
+"""Classification: each class against the rest."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import log_expit, log_softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.metaestimators import available_if
+
+from csim.blocks import Array
+from csim.solvers.objective import CLASSIFICATION_LOSSES
+from csim.solvers.targets import ABSENT_SCORE, Targets
+from csim.support.state import require, require_finite
+from csim.tasks.base import Labels, Scorer, Task, call_scorer
+from csim.tasks.calibration import fit_inverse_temperature, tempered
+from csim.tasks.labels import read_labels, read_sample_weight, require_two_classes, weigh_classes
+
+# Their scores become probabilities through a temperature. The logistic loss needs none.
+CALIBRATED_LOSSES = ("squared_hinge", "squared")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Classes(Task):
+    losses = CLASSIFICATION_LOSSES
+    has_classes = True
+
+    loss: str = "hinge"
+    classes: Array
+    inverse_temperature: float | None = None
+
+    @classmethod
+    def read(
+        cls,
+        y: Any,
+        n_samples: int,
+        sample_weight: Any = None,
+        class_weight: Any = None,
+        loss: str = "hinge",
+    ) -> tuple[Self, Labels]:
+        classes, numbers = np.unique(read_labels(y, n_samples), return_inverse=True)
+        weights = read_sample_weight(sample_weight, n_samples)
+        weights = weigh_classes(class_weight, classes, numbers, weights)
+        require_two_classes(classes, numbers, weights)
+        return cls(loss=cls.check_loss(loss), classes=classes), Labels(numbers, weights)
+
+    def check_state(self) -> None:
+        require(self.classes.ndim == 1 and len(self.classes) > 1, "the classes are wrong")
+        if self.inverse_temperature is not None:
+            require_finite("the calibration", self.inverse_temperature)
+            require(self.inverse_temperature > 0, "the calibration is not positive")
+
+    @property
+    def n_problems(self) -> int:
+        return 1 if len(self.classes) == 2 else len(self.classes)
+
+    @property
+    def is_flat(self) -> bool:
+        return False
+
+    def targets(self, labels: Labels) -> Targets:
+        outputs = np.arange(len(self.classes), dtype=np.int64)[-self.n_problems :]
+        return Targets(self, labels.y.astype(np.float64)[:, None], labels.weights, outputs)
+
+    def strata(self, labels: Labels) -> Array:
+        return labels.y
+
+    def columns(self, values: Array, outputs: Array) -> Array:
+        return np.where(values == outputs, 1.0, -1.0)
+
+    def constant_scores(self, targets: Targets) -> Array:
+        sums = np.bincount(
+            targets.values[:, 0].astype(np.int64), targets.weights, len(self.classes)
+        )
+        shares = sums[targets.outputs] / sums.sum()
+        return np.select([shares == 0, shares == 1], [ABSENT_SCORE, -ABSENT_SCORE], np.nan)
+
+    def decisions(self, scores: Array) -> Array:
+        """Return the scores in scikit-learn's shape: a vector if there are two classes."""
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict(self, scores: Array) -> Array:
+        numbers = (scores[:, 0] > 0).astype(int) if scores.shape[1] == 1 else scores.argmax(axis=1)
+        predicted: Array = self.classes[numbers]
+        return predicted
+
+    def log_probabilities(self, scores: Array) -> Array:
+        if self.inverse_temperature is not None:
+            return tempered(scores, self.inverse_temperature)
+        # Each class's logistic probability against the rest, normalised over the classes.
+        both = np.hstack([-scores, scores]) if scores.shape[1] == 1 else scores
+        logs: Array = log_softmax(log_expit(both.astype(np.float64)), axis=1)
+        return logs
+
+    @property
+    def needs_calibration(self) -> bool:
+        return self.loss in CALIBRATED_LOSSES
+
+    def calibrated(self, scores: Array, labels: Labels) -> Self:
+        if not self.needs_calibration:
+            return self
+        found = fit_inverse_temperature(scores, labels.y, labels.weights)
+        return replace(self, inverse_temperature=found)
+
+    def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
+        y = self.classes[labels.y]
+        if scorer is None:
+            return float(np.average(self.predict(scores) == y, weights=labels.weights))
+        return call_scorer(scorer, _Candidate(self, labels), scores, y, labels)
+
+    def score_problems(self, scores: Array, labels: Labels, scorer: Scorer) -> list[float]:
+        if self.n_problems == 1:
+            return super().score_problems(scores, labels, scorer)
+        binary = replace(self, classes=np.arange(2))
+        return [
+            binary.score(scores[:, [k]], replace(labels, y=(labels.y == k).astype(int)), scorer)
+            for k in range(self.n_problems)
+        ]
+
+
+class _Candidate(ClassifierMixin, BaseEstimator):
+    """Stands in for a classifier before a scorer. Its input is the classifier's scores."""
+
+    def __init__(self, task: Classes, labels: Labels) -> None:
+        self.task, self.labels, self.classes_ = task, labels, task.classes
+
+    def _has_probabilities(self) -> bool:
+        return self.task.needs_calibration or self.task.loss == "logistic"
+
+    def decision_function(self, X: Array) -> Array:
+        return self.task.decisions(X)
+
+    def predict(self, X: Array) -> Array:
+        return self.task.predict(X)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Array) -> Array:
+        return self.task.calibrated(X, self.labels).log_probabilities(X)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Array) -> Array:
+        probabilities: Array = np.exp(self.predict_log_proba(X))
+        return probabilities

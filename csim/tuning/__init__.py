@@ -1,1 +1,0 @@
-"""The automatic choices, and the validation behind them."""
