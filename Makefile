@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+INSTALL := scripts/install.sh $(BIN)/python
 CPP := $(shell find src_cpp -name '*.cpp' -o -name '*.hpp')
 # The wider SIMD levels compile the same kernels as the baseline.
 SOURCES := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
@@ -33,7 +33,7 @@ installs: wheel
 	PYTHON=$(PYTHON) scripts/installs.sh $(ONLY)
 
 platforms: $(VENV)/.built $(VENV)/.test
-	$(PIP) pybind11
+	$(INSTALL) pybind11
 	scripts/platforms.sh $(BIN)/python $(ONLY)
 
 benchmark: $(VENV)/.built $(VENV)/.benchmark
@@ -60,13 +60,14 @@ clean:
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
+# Always by pip, as users build it.
 $(VENV)/.built: setup.py pyproject.toml $(CPP) | $(BIN)/python
-	$(PIP) --editable .
+	CSIM_UV= $(INSTALL) --editable .
 	touch $@
 
 # The package's requirements and one extra's, without building the core.
 $(VENV)/.test $(VENV)/.lint $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -c "import tomllib; own = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	    print(*own['dependencies'], *own['optional-dependencies']['$*'], sep='\n')" > $@.txt
-	$(PIP) --requirement $@.txt
+	$(INSTALL) --requirement $@.txt
 	touch $@

@@ -52,9 +52,12 @@ class BuildWithOpenMP(build_ext):
     def with_joined_bindings(self, sources: list[str]) -> list[str]:
         """Reading pybind11 takes most of their time, so they do it together."""
         bindings = [Path(each) for each in sources if Path(each).parent.name == "bindings"]
-        joined = Path(self.build_temp, "bindings.cpp")
-        joined.parent.mkdir(parents=True, exist_ok=True)
-        joined.write_text("".join(f'#include "bindings/{each.name}"\n' for each in bindings))
+        text = "".join(f'#include "bindings/{each.name}"\n' for each in bindings)
+        # A compiler cache needs the same path in every build, so another may be reading the file.
+        joined = Path("build", "joined", "bindings.cpp")
+        if not joined.exists() or joined.read_text() != text:
+            joined.parent.mkdir(parents=True, exist_ok=True)
+            joined.write_text(text)
         return [str(joined), *(each for each in sources if Path(each) not in bindings)]
 
     def openmp_flags(self) -> tuple[list[str], list[str]]:

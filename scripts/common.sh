@@ -22,14 +22,14 @@ build_in() {
 
 # new_environment NAME PYTHON REQUIREMENT...: outside the checkout, in $scratch/NAME.
 new_environment() {
-  "$2" -m venv "$scratch/$1"
-  "$scratch/$1/bin/pip" install --quiet "${@:3}"
+  "$2" -m venv ${CSIM_UV:+--without-pip} "$scratch/$1"
+  scripts/install.sh "$scratch/$1/bin/python" "${@:3}"
 }
 
 # run_examples NAME: with the csim that is installed in that environment.
 run_examples() (
   python=$scratch/$1/bin/python
-  "$python" -m pip install --quiet biopython cython pandas rapidfuzz setuptools
+  scripts/install.sh "$python" biopython cython pandas rapidfuzz setuptools
   copy_to "$scratch/$1" examples
   cd "$scratch/$1/examples"
   printf '%s\n' ./*.py | xargs -P 2 -n 1 "$python" -W error

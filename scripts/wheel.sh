@@ -5,9 +5,9 @@
 source "$(dirname "$0")/common.sh"
 python=${1:-python3}
 
-new_environment tools "$python" auditwheel build patchelf
-"$scratch/tools/bin/python" -m build --outdir "$scratch/built" . >"$scratch/log" 2>&1 ||
-  { cat "$scratch/log" && exit 1; }
+new_environment tools "$python" auditwheel build patchelf ${CSIM_UV:+uv}
+"$scratch/tools/bin/python" -m build ${CSIM_UV:+--installer uv} --outdir "$scratch/built" . \
+  >"$scratch/log" 2>&1 || { cat "$scratch/log" && exit 1; }
 PATH=$scratch/tools/bin:$PATH auditwheel repair --wheel-dir "$scratch/repaired" "$scratch"/built/*.whl
 
 wheel=$(echo "$scratch"/repaired/*.whl)
