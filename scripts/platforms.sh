@@ -27,7 +27,7 @@ check_serial() {
 # The usual build, on an emulated CPU from before AVX.
 check_no_avx() {
   command -v qemu-x86_64
-  test_in . SIMD -k test_a_cpu_without_avx tests/test_runtime.py
+  test_in . SIMD -k test_a_cpu_without_avx tests/blocks/test_runtime.py
 }
 
 # AVX-512's lanes and tiles, on AVX2's instructions.
