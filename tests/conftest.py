@@ -5,19 +5,6 @@ from sklearn.model_selection import train_test_split
 
 from csim import _core
 
-_NATIVE = ("similarities/", "test_nearest", "test_fuzz", "test_dboost", "test_embeddings")
-# These spend their time in kernels that others cover.
-_SLOW = ("test_function", "test_hits", "test_handwritten", "test_it_ends_within", "test_l2")
-
-
-def pytest_itemcollected(item):
-    """The kernels' tests, but for those that start a process or measure memory."""
-    names = item.function.__code__.co_names
-    is_kernel = "level" in item.fixturenames or any(part in item.nodeid for part in _NATIVE)
-    is_slow = any(part in item.nodeid for part in _SLOW)
-    if is_kernel and not is_slow and not {"run_python", "subprocess", "tracemalloc"} & set(names):
-        item.add_marker("native")
-
 
 @pytest.fixture(params=_core.available_levels())
 def level(request):

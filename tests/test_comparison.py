@@ -82,6 +82,7 @@ def test_a_fitted_measure_keeps_its_constants(blobs):
 
 @pytest.mark.parametrize(("rule", "combine"), [("sum", np.sum), ("farthest", np.max)])
 class TestDselect:
+    @pytest.mark.native
     def test_distances(self, rule, combine, level, random):
         X = random.normal(size=(200, 5))
         chosen = csim.dselect(X, 25, "manhattan", rule=rule, random_state=0)

@@ -26,6 +26,7 @@ def held_out_score(model, X, y, rows=600):
     return model.fit(X[:rows], y[:rows]).score(X[rows:], y[rows:])
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("formula", ["euclidean", "squared_euclidean", "manhattan", "gower"])
 def test_the_gradient_is_that_of_the_distances(level, random, formula):
     values, caps = random.normal(size=(90, 5)), None

@@ -5,6 +5,8 @@ import pytest
 
 from fuzz import matrices, saved_models, transport
 
+pytestmark = pytest.mark.native
+
 
 @pytest.mark.parametrize(
     ("target", "count", "expected"),

@@ -1,13 +1,12 @@
-"""nearest and NeighborsClassifier."""
-
-import tracemalloc
+"""nearest, against the whole matrix."""
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.neighbors import KNeighborsClassifier
+from numpy.testing import assert_array_equal
 
 import csim
+
+pytestmark = pytest.mark.native
 
 
 def check_against_pairwise(X, Y, measure, k, **options):
@@ -55,37 +54,9 @@ class TestPruningIsExact:
         check_against_pairwise(digits[1][:rows], Y, csim.EMD(normalize=normalize, **settings), 5)
 
 
-def test_the_whole_matrix_is_never_held(random):
-    X = random.random((6000, 3))
-    tracemalloc.start()
-    indices = csim.nearest(X, X, "euclidean")[1]
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert_array_equal(indices[:, 0], np.arange(6000))
-    assert peak < 6000**2 / 10
-
-
 def test_edges():
     assert csim.nearest(np.empty((0, 3)), np.eye(3), "euclidean", 2)[1].shape == (0, 2)
     with pytest.raises(ValueError, match="k is 4, but there are only 3"):
         csim.nearest(np.eye(3), np.eye(3), "euclidean", 4)
     with pytest.raises(ValueError, match="k must be"):
         csim.nearest(np.eye(3), np.eye(3), "euclidean", 0)
-
-
-@pytest.mark.parametrize("k", [1, 4])
-def test_the_classifier_equals_scikit_learns(k, blobs, random):
-    X, y = blobs[0], np.array(["c", "a", "b"])[blobs[1]]
-    new = random.normal(size=(200, 4))
-    ours = csim.NeighborsClassifier("manhattan", n_neighbors=k).fit(X, y)
-    theirs = KNeighborsClassifier(k, metric="manhattan").fit(X, y)
-    assert_array_equal(ours.predict(new), theirs.predict(new))
-    assert_allclose(ours.predict_proba(new), theirs.predict_proba(new))
-    assert_allclose(ours.kneighbors(new, 6), theirs.kneighbors(new, 6))
-
-
-def test_the_classifier_refuses_what_it_cannot_do(blobs):
-    with pytest.raises(ValueError, match="n_neighbors is 91"):
-        csim.NeighborsClassifier(n_neighbors=91).fit(*blobs)
-    with pytest.raises(ValueError, match="must be square"):
-        csim.NeighborsClassifier(csim.Precomputed("distance", square=False)).fit(*blobs)

@@ -125,6 +125,7 @@ def test_the_unit_of_a_distance_does_not_matter(make, unit, blobs, dtype):
     assert make("euclidean").fit(X, blobs[1]).score(X, blobs[1]) > 0.85
 
 
+@pytest.mark.native
 def test_a_row_does_not_depend_on_its_batch(make, blobs, level):
     X, y = blobs
     model = make("gaussian").fit(X, y)

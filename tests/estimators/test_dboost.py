@@ -21,6 +21,7 @@ def test_handwritten_digits(digits, dtype):
     assert_array_equal(one.coef_, two.coef_)
 
 
+@pytest.mark.native
 def test_the_score_is_a_convex_vote_of_the_stumps(blobs):
     X, y = blobs
     model = csim.DBoostClassifier("euclidean", n_pairs=15, random_state=0).fit(X, y)
@@ -36,6 +37,7 @@ def test_the_score_is_a_convex_vote_of_the_stumps(blobs):
     assert (labels[:, 0] != labels[:, 1]).all()
 
 
+@pytest.mark.native
 def test_each_round_is_adaboosts_with_the_best_threshold(blobs, random):
     X, y, weights = blobs[0], np.where(random.random(90) < 0.3, 1, -1), random.random(90)
     model = csim.DBoostClassifier("euclidean", n_pairs=12, random_state=0).fit(X, y, weights)
@@ -52,6 +54,7 @@ def test_each_round_is_adaboosts_with_the_best_threshold(blobs, random):
     assert_allclose(model.coef_[0], expected / np.sum(expected))
 
 
+@pytest.mark.native
 def test_a_perfect_stump_ends_it():
     model = csim.DBoostClassifier(csim.Precomputed("similarity")).fit([[0, 1], [1, 0]], ["a", "b"])
     assert_array_equal(model.predict([[0, 1], [1, 0]]), ["a", "b"])
@@ -59,11 +62,13 @@ def test_a_perfect_stump_ends_it():
     assert len(separable.landmarks_) <= 4
 
 
+@pytest.mark.native
 def test_equal_rows_abstain():
     model = csim.DBoostClassifier(random_state=0).fit(np.ones((6, 2)), np.arange(6) % 2)
     assert_array_equal(model.decision_function(np.eye(2)), 0)
 
 
+@pytest.mark.native
 def test_own_pairs_and_a_class_without_weight(blobs):
     X, y = blobs
     model = csim.DBoostClassifier(

@@ -7,6 +7,8 @@ from sklearn.pipeline import make_pipeline
 
 import csim
 
+pytestmark = pytest.mark.native
+
 SINGLE_TRANSFERS = [
     ("identity", lambda K, _: K),
     ("log", lambda K, seen: np.sign(K) * np.log1p(np.abs(K) / np.abs(seen).mean())),

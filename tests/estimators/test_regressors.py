@@ -70,6 +70,7 @@ def test_equal_rows_and_equal_targets(kind, rows, random):
     assert_allclose(kind().fit(random.random((rows, 2)), np.full(rows, 3.0)).predict([[0, 5]]), 3)
 
 
+@pytest.mark.native
 @pytest.mark.parametrize(
     ("measure", "transfer", "weigh"),
     [

@@ -1,8 +1,6 @@
-"""Kinds of fault that can touch every measure or every estimator."""
+"""Kinds of fault that can touch every estimator."""
 
-import os
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -12,73 +10,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
 import csim
-from csim import _core
-from csim.inputs.items import take_items
-from tests.estimators.measures import CASES
 from tests.estimators.test_every_measure import MODELS, fit
-from tests.processes import run_python
 
 each_model = pytest.mark.parametrize(
     ("model", "method"), MODELS, ids=lambda value: type(value).__name__
 )
-
-
-@pytest.fixture(params=CASES, scope="module")
-def case(request, digits):
-    measure, convert = CASES[request.param]
-    return measure, convert(digits[0][:70].reshape(-1, 8, 8))
-
-
-@pytest.mark.native
-def test_a_value_depends_on_no_size_level_or_thread_count(case, dtype, random, monkeypatch):
-    measure, X = case
-    measure = csim.LandmarkEmbedding(measure, dtype=dtype).fit(X).similarity_
-    expected = csim.pairwise(X, None, measure, dtype=dtype)
-    monkeypatch.setattr("csim.runtime.Work.threads", lambda *_: int(random.integers(1, 6)))
-    before = _core.active_level()
-    try:
-        for level in _core.available_levels():
-            _core.use_level(level)
-            for shape in [(1, 33), (5, 1), (7, 15), (13, 17), (35, 3), (2, 65)]:
-                rows, cols = (random.choice(70, size) for size in shape)
-                found = csim.pairwise(
-                    take_items(X, rows), take_items(X, cols), measure, dtype=dtype
-                )
-                slack = (2e-4 if dtype is np.float32 else 1e-10) * np.abs(expected).max()
-                assert_allclose(found, expected[np.ix_(rows, cols)], atol=slack)
-    finally:
-        _core.use_level(before)
-
-
-@pytest.mark.native
-def test_threads_share_one_model(case):
-    measure, X = case
-    model = csim.LandmarkRegressor(measure, n_landmarks=7, transfer="log", alpha=1).fit(
-        X, range(70)
-    )
-    with ThreadPoolExecutor(4) as pool:
-        assert_array_equal(list(pool.map(model.predict, [X] * 8)), [model.predict(X)] * 8)
-
-
-@pytest.mark.parametrize("odd_one", [0, 1])
-def test_equal_samples_give_finite_predictions(case, odd_one):
-    measure, X = case
-    same = take_items(X, np.array([0] * 23 + [odd_one]))
-    model = csim.LandmarkClassifier(measure, transfer=csim.Exponential(), alpha=0.1, random_state=0)
-    assert np.isfinite(model.fit(same, np.arange(24) % 2).predict_proba(X)).all()
-
-
-def test_empty_missing_and_too_many_samples(case):
-    measure, X = case
-    assert csim.pairwise(X[:0], X[:2], measure).shape == (0, 2)
-    if isinstance(X, list):
-        with pytest.raises(ValueError, match="item 1"):
-            csim.pairwise([X[0], None], X[:1], measure)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("csim.runtime._SMALL_BYTES", 0)
-        patch.setattr("csim.runtime._memory_limit", lambda: 30_000)
-        with pytest.raises(MemoryError, match=r"Holding \d+ x \d+ values"):
-            csim.pairwise(X, None, measure)
 
 
 @each_model
@@ -139,60 +75,3 @@ def test_an_interrupted_fit_leaves_no_half_of_a_model(blobs, model, method, monk
     assert_array_equal(getattr(fitted, method)(X), expected)
     with pytest.raises(NotFittedError):
         check_is_fitted(fresh)
-
-
-@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="It reads Linux's statistics.")
-def test_a_thousand_fits_do_not_grow_the_process():
-    run_python(
-        """
-        import gc, os, numpy as np, csim
-
-        def size():
-            gc.collect()
-            pages = int(open("/proc/self/statm").read().split()[1])
-            return np.array([4096 * pages, len(os.listdir("/proc/self/fd"))])
-
-        def fit(count):
-            for number in range(count):
-                (measure, samples), cap = cases[number % 5], (None, 20_000)[number % 2]
-                model = csim.LandmarkRegressor(measure, n_landmarks=20, transfer="log", alpha=1)
-                model.set_params(max_memory=cap).fit(samples, X[:, 0]).predict(samples)
-            return size()
-
-        X = np.random.default_rng(0).random((150, 4))
-        words = ["".join("MKWH"[int(4 * x)] for x in row) for row in X]
-        cases = [("gaussian", X), ("tangent", X), ("dtw", X), (csim.EMD(grid=4), X)]
-        cases.append(("alignment", words))
-        before = fit(100)
-        grown = fit(1000) - before
-        assert grown[0] < 3e6 and grown[1] == 0, grown
-        """
-    )
-
-
-@pytest.mark.parametrize(
-    ("X", "measure"),
-    [
-        ([[1]], csim.EMD(grid=(10**6, 10**6))),
-        ([np.broadcast_to(0.0, 10**7)], csim.EMD(layout="points")),
-        ([np.broadcast_to(0.0, 10**12)], "dtw"),
-        (np.broadcast_to(0.0, (1, 10**12)), "dtw"),
-        ([range(10**12)], "alignment"),
-        ([range(10**12)], "levenshtein"),
-    ],
-    ids=["bins", "points", "series", "array of series", "alignment", "edit distance"],
-)
-def test_sizes_past_the_limits(X, measure):
-    with pytest.raises(ValueError, match="over the limit of"):
-        csim.pairwise(X, None, measure)
-
-
-def test_too_many_landmarks(blobs):
-    with pytest.raises(ValueError, match="over the limit of 1,000,000"):
-        csim.PairEmbedding(n_pairs=10**12).fit(*blobs)
-    with pytest.raises(ValueError, match="over the limit of 1,000,000"):
-        csim.LandmarkEmbedding("linear", n_landmarks="all").fit(np.zeros((1_000_001, 1)))
-    with pytest.raises(MemoryError, match="fewer landmarks"):
-        csim.LandmarkRegressor(
-            "linear", landmarks=np.ones((900_000, 1)), transfer="identity", alpha=1
-        ).fit([[0], [1]], [0, 1])

@@ -11,6 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import csim
 from tests.reference.sequences import alignment, matrix_of
 
+pytestmark = pytest.mark.native
+
 MATRICES = Path(csim.__file__).parent / "similarities" / "matrices"
 MODES = ["local", "global", "semi-global"]
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"

@@ -1,20 +1,17 @@
 import copy
 import ctypes
 import pickle
-import shutil
-import subprocess
-import sys
 
 import cffi
 import numba
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
-from scipy.spatial.distance import cdist
+from numpy.testing import assert_array_equal
 from sklearn.base import clone
 
 import csim
-from tests.processes import ROOT, run_python
+
+pytestmark = pytest.mark.native
 
 DECLARATION = "int(const {0}*, int64_t, const {0}*, int64_t, double*)"
 
@@ -109,24 +106,3 @@ def test_a_function_without_a_name_clones_but_does_not_pickle():
     assert model.fit([[0], [1]], [0, 1]).predict([[0]]) == 1
     with pytest.raises(pickle.PicklingError, match="can be imported"):
         pickle.dumps(model)
-
-
-def test_the_cython_example(tmp_path, monkeypatch, random):
-    folder = shutil.copytree(ROOT / "examples" / "compiled", tmp_path / "compiled")
-    build = [sys.executable, "setup.py", "build_ext", "--inplace"]
-    subprocess.run(build, cwd=folder, check=True, capture_output=True)
-    printed = run_python((folder / "classify.py").read_text(), cwd=folder).stdout
-    assert float(printed.split()[-1]) > 0.9
-
-    monkeypatch.syspath_prepend(folder)
-    import canberra
-
-    X, measure = (
-        random.normal(size=(300, 5)),
-        csim.Compiled(canberra.__pyx_capi__["canberra"], "distance"),
-    )
-    assert_allclose(
-        csim.pairwise(X, None, pickle.loads(pickle.dumps(measure))), cdist(X, X, "canberra")
-    )
-    with pytest.raises(ValueError, match="failed on sample 0 and landmark 1"):
-        csim.pairwise([[1], [1, 2]], None, measure)

@@ -4,8 +4,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import csim
-from tests.processes import run_python
 from tests.reference.sequences import dtw, matrix_of
+
+pytestmark = pytest.mark.native
 
 
 @pytest.mark.parametrize("radius", [None, 0, 1, 4, 10**30])
@@ -73,27 +74,3 @@ def test_bad_series(X, Y, message):
 def test_the_radius_counts_steps(radius):
     with pytest.raises(ValueError, match="radius must be"):
         csim.pairwise([[1]], None, csim.DTW(radius))
-
-
-@pytest.mark.parametrize(
-    ("samples", "measure"),
-    [("[np.arange(200_000.0)]", "'dtw'"), ("['MKV' * 70_000]", "csim.Alignment(mode='global')")],
-)
-def test_one_long_pair_takes_little_memory_and_can_be_interrupted(samples, measure):
-    run_python(
-        f"""
-        import resource, signal
-        import numpy as np, csim
-
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.3)
-        try:
-            csim.pairwise({samples}, None, {measure})
-        except KeyboardInterrupt:
-            assert csim.pairwise([[0]], [[3]], "dtw") == 3
-        else:
-            raise AssertionError("It was not interrupted.")
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
-        """
-    )

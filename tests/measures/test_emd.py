@@ -7,7 +7,7 @@ from scipy.stats import wasserstein_distance
 import csim
 from tests.reference import transport
 
-pytestmark = pytest.mark.usefixtures("level")
+pytestmark = [pytest.mark.native, pytest.mark.usefixtures("level")]
 every_ground = pytest.mark.parametrize("ground", transport.METRICS)
 both_totals = pytest.mark.parametrize("normalize", [True, False])
 

@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import csim
 
+pytestmark = pytest.mark.native
+
 SIZES = pd.CategoricalDtype(["small", "medium", "large"], ordered=True)
 
 

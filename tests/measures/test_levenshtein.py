@@ -6,6 +6,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import csim
 from tests.reference.sequences import levenshtein, matrix_of
 
+pytestmark = pytest.mark.native
+
 WORDS = ["", "kitten", "sitting", "naïve🙂", "a" * 70 + "b"]
 
 

@@ -4,6 +4,8 @@ from numpy.testing import assert_array_equal
 
 import csim
 
+pytestmark = pytest.mark.native
+
 
 @pytest.mark.parametrize(
     ("name", "measure"),

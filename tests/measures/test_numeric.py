@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import pairwise_kernels
 import csim
 from tests.reference.dense import FORMULAS, matrix
 
-pytestmark = pytest.mark.usefixtures("level")
+pytestmark = [pytest.mark.native, pytest.mark.usefixtures("level")]
 every_formula = pytest.mark.parametrize(
     ("measure", "formula"), FORMULAS, ids=[repr(measure) for measure, _ in FORMULAS]
 )

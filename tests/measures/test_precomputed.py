@@ -6,6 +6,8 @@ from sklearn.model_selection import cross_val_predict
 
 import csim
 
+pytestmark = pytest.mark.native
+
 MODELS = pytest.mark.parametrize("model", [csim.LandmarkClassifier, csim.PairClassifier])
 DISTANCES = csim.Precomputed("distance")
 POINTS, LABELS = np.array([0.0, 1, 2, 7, 8, 10]), np.array([0, 0, 0, 1, 1, 1])

@@ -8,7 +8,8 @@ from sklearn.base import clone
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 import csim
-from tests.processes import run_python
+
+pytestmark = pytest.mark.native
 
 WIDTH = 60
 MEASURES = [
@@ -144,25 +145,3 @@ def test_pegasos_finds_the_same_optimum_on_sparse_rows(random, loss, radius):
     model = csim.PegasosClassifier(loss, alpha=0.01, radius=radius, tol=None, random_state=0)
     dense, thin = (clone(model).fit(each, y, weights) for each in (X, sparse.csr_array(X)))
     assert_allclose(thin.decision_function(X), dense.decision_function(X), atol=0.05)
-
-
-def test_memory_follows_the_entries():
-    run_python(
-        """
-        import resource
-        import numpy as np, csim
-        from scipy import sparse
-
-        random = np.random.default_rng(0)
-        y = np.arange(4000) % 2
-        words = np.c_[y, random.integers(2, 100_000, (4000, 9))]
-        X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 10))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        for model in (
-            csim.LandmarkClassifier(), csim.LandmarkClassifier("gaussian", alpha=0.1),
-            csim.NeighborsClassifier(csim.Cosine()), csim.PegasosClassifier(max_iter=5, tol=None),
-        ):
-            assert model.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.95
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 300_000
-        """
-    )

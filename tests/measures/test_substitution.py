@@ -4,6 +4,8 @@ from numpy.testing import assert_array_equal
 
 import csim
 
+pytestmark = pytest.mark.native
+
 PLAIN = "# A comment.\n   A  C  G\nA  5 -4 -3\nC -2  6 -1\nG  0  1  7\n"
 SCORES = [[5, -4, -3], [-2, 6, -1], [0, 1, 7]]
 

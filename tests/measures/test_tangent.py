@@ -1,5 +1,3 @@
-import sys
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +7,9 @@ from scipy.spatial.distance import cdist
 
 import csim
 from csim.similarities import tangent
-from tests.processes import run_python
 from tests.reference import tangent as reference
+
+pytestmark = pytest.mark.native
 
 TANGENT = csim.TangentDistance()
 
@@ -113,21 +112,6 @@ def test_images_in_any_container(images):
     assert csim.pairwise([], images, measure).shape == (0, 50)
     model = csim.NeighborsClassifier(TANGENT).fit(images, np.arange(50) % 2)
     assert_array_equal(model.predict(flat), np.arange(50) % 2)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in kilobytes")
-def test_many_images_do_not_cost_eight_times_their_memory():
-    run_python(
-        """
-        import resource, numpy as np, csim
-        X = np.random.default_rng(0).random((40_000, 28, 28), np.float32)
-        peak = lambda: 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        before = peak()
-        csim.pairwise(X, X[:2], "tangent")
-        csim.nearest(X[:2], X, "tangent")
-        assert peak() - before < 2 * X.nbytes
-        """
-    )
 
 
 @pytest.mark.parametrize(

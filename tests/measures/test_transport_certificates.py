@@ -7,6 +7,8 @@ from scipy.spatial.distance import cdist
 
 from csim import _core
 
+pytestmark = pytest.mark.native
+
 COSTS = {
     "random": lambda random, n, m: random.random((n, m)),
     "signed": lambda random, n, m: random.normal(size=(n, m)),

@@ -89,6 +89,7 @@ def test_bad_rows_are_named(X, message):
         csim.pairwise(X)
 
 
+@pytest.mark.native
 def test_a_gap_is_found_anywhere(level, dtype):
     for position in range(69):
         X = np.zeros(69, dtype)

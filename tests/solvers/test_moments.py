@@ -11,6 +11,7 @@ from csim.linear.whitening import fit_quick_whitening
 from csim.runtime import Work
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("shape", [(1, 1), (5, 22), (2100, 23), (700, 95), (300, 530)], ids=str)
 def test_mean_products(shape, level, dtype, random):
     X = (1000 + random.normal(size=(shape[0], shape[1] + 3))).astype(dtype)[:, 3:]

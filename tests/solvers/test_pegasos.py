@@ -42,6 +42,7 @@ def test_weights_act_as_repeats(random):
     assert_allclose(model.fit(X, y, counts * 1e-7).coef_, repeated, atol=2e-3)
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("alpha", [0, 0.01])
 def test_projection(intercept, alpha, level, random):
@@ -53,6 +54,7 @@ def test_projection(intercept, alpha, level, random):
     assert linear.objective("logistic", X, y, alpha, model.coef_, model.intercept_) < 1.01 * best
 
 
+@pytest.mark.native
 def test_the_perceptron_separates_separable_data(level, dtype, random):
     X = random.normal(size=(2000, 10))
     margins = X @ np.ones(10) / np.sqrt(10) - 0.5
@@ -60,6 +62,7 @@ def test_the_perceptron_separates_separable_data(level, dtype, random):
     assert csim.PegasosClassifier("perceptron", random_state=0).fit(X, y).score(X, y) == 1
 
 
+@pytest.mark.native
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_classes_trained_together_equal_those_trained_alone(n_jobs, digits, level, dtype):
     X, y = digits[0][:, :61].astype(dtype), digits[2]

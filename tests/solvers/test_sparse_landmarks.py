@@ -91,6 +91,7 @@ def test_a_huge_penalty_leaves_a_constant(task):
     assert np.ptp(scores(model, X), axis=0).max() == 0
 
 
+@pytest.mark.native
 def test_each_pick_lowers_the_ridge_objective_most(level, random):
     X = random.normal(size=(120, 3))
     y, weights, alpha = np.sin(2 * X[:, 0]) + X[:, 1], random.random(120), 1e-4
