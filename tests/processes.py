@@ -1,6 +1,7 @@
 """Runs scripts in a fresh interpreter."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -21,3 +22,8 @@ def run_python(script, *, prefix=(), options=(), cwd=ROOT, check=True, **environ
     )
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def peak_memory():
+    """In bytes, on Linux. ru_maxrss would start from the peak of the process's parent."""
+    return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])

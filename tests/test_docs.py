@@ -13,6 +13,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 CODE = {
     page.name: re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.S) for page in PAGES
 }
+# For each score that an example prints, in order.
+FLOORS = {
+    "digits.py": [0.97, 0.97, 0.97],
+    "earth_movers_distance.py": [0.97],
+    "protein_hits.py": [0.98],
+    "proteins.py": [0.98],
+    "ranking.py": [0.92],
+    "spam.py": [0.97],
+    "tangent_distance.py": [0.86, 0.88, 0.95, 0.96],
+    "time_series.py": [0.97],
+}
 
 
 @pytest.mark.parametrize("page", [name for name, blocks in CODE.items() if blocks])
@@ -25,8 +36,10 @@ def test_page(page, capsys):
 def test_example(script, capsys, monkeypatch):
     monkeypatch.setattr("sys.argv", [script.name])
     runpy.run_path(str(script))
-    accuracies = re.findall(r"(?:accuracy|NDCG@5) (\d\.\d+)", capsys.readouterr().out)
-    assert max(map(float, accuracies)) > 0.9
+    printed = capsys.readouterr().out
+    scores = re.findall(r"(?:accuracy|NDCG@5) (\S+)", printed)
+    for score, floor in zip(scores, FLOORS[script.name], strict=True):
+        assert float(score) > floor, printed
 
 
 def test_each_measure_has_a_worked_value():

@@ -1,6 +1,5 @@
 """The memory that work takes, which can't be measured under the sanitizers."""
 
-import os
 import sys
 import tracemalloc
 
@@ -11,8 +10,10 @@ from numpy.testing import assert_array_equal
 import csim
 from tests.processes import run_python
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It reads Linux's statistics.")
 
-@pytest.mark.skipif(not os.path.exists("/proc/self/statm"), reason="It reads Linux's statistics.")
+
+@linux_only
 def test_a_thousand_fits_do_not_grow_the_process():
     run_python(
         """
@@ -51,62 +52,82 @@ def test_nearest_never_holds_the_whole_matrix(random):
     assert peak < 6000**2 / 10
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory in kilobytes")
+@linux_only
 def test_many_images_do_not_cost_eight_times_their_memory():
     run_python(
         """
-        import resource, numpy as np, csim
+        import numpy as np, csim
+        from tests.processes import peak_memory
         X = np.random.default_rng(0).random((40_000, 28, 28), np.float32)
-        peak = lambda: 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        before = peak()
+        before = peak_memory()
         csim.pairwise(X, X[:2], "tangent")
         csim.nearest(X[:2], X, "tangent")
-        assert peak() - before < 2 * X.nbytes
+        assert peak_memory() - before < 2 * X.nbytes
         """
     )
 
 
+@linux_only
 def test_memory_follows_the_entries_of_sparse_rows():
     run_python(
         """
-        import resource
         import numpy as np, csim
         from scipy import sparse
+        from tests.processes import peak_memory
 
         random = np.random.default_rng(0)
         y = np.arange(4000) % 2
         words = np.c_[y, random.integers(2, 100_000, (4000, 9))]
         X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 10))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak_memory()
         for model in (
             csim.LandmarkClassifier(), csim.LandmarkClassifier("gaussian", alpha=0.1),
             csim.NeighborsClassifier(csim.Cosine()), csim.PegasosClassifier(max_iter=5, tol=None),
         ):
             assert model.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.95
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 300_000
+        assert peak_memory() - before < 300e6
         """
     )
 
 
-@pytest.mark.parametrize(
-    ("samples", "measure"),
-    [("[np.arange(200_000.0)]", "'dtw'"), ("['MKV' * 70_000]", "csim.Alignment(mode='global')")],
-)
-def test_one_long_pair_takes_little_memory_and_can_be_interrupted(samples, measure):
+@linux_only
+def test_one_long_pair_takes_little_memory():
     run_python(
-        f"""
-        import resource, signal
+        """
+        import contextlib, signal
         import numpy as np, csim
+        from tests.processes import peak_memory
 
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.3)
-        try:
-            csim.pairwise({samples}, None, {measure})
-        except KeyboardInterrupt:
+        before = peak_memory()
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        for sample, measure in (
+            (np.arange(200_000.0), "dtw"), ("MKV" * 70_000, csim.Alignment(mode="global"))
+        ):
+            with contextlib.suppress(KeyboardInterrupt):
+                signal.setitimer(signal.ITIMER_PROF, 0.3)
+                csim.pairwise([sample], None, measure)
             assert csim.pairwise([[0]], [[3]], "dtw") == 3
-        else:
-            raise AssertionError("It was not interrupted.")
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 100_000
+        assert peak_memory() - before < 100e6
+        """
+    )
+
+
+@linux_only
+def test_every_sample_of_sparse_hits_is_a_landmark_in_little_memory():
+    run_python(
+        """
+        import numpy as np, csim
+        from scipy import sparse
+        from tests.processes import peak_memory
+
+        n, random = 30_000, np.random.default_rng(0)
+        y = np.arange(n) % 3
+        others = 3 * random.integers(n // 3, size=(n, 10)) + y[:, None]
+        X = sparse.csr_array((np.ones(10 * n), others.ravel(), np.arange(n + 1) * 10), (n, n))
+        before = peak_memory()
+        model = csim.LandmarkClassifier(csim.Precomputed("similarity")).fit(X, y)
+        assert len(model.landmark_indices_) == n
+        assert model.score(X, y) > 0.99
+        assert peak_memory() - before < 400e6
         """
     )

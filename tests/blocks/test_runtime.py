@@ -86,34 +86,46 @@ def test_a_forked_child_predicts_the_same():
     )
 
 
-@pytest.mark.parametrize(
-    "call",
-    [
-        "csim.pairwise(np.tile(X, 20), None, csim.Minkowski(1.5))",
-        "csim.pairwise(np.tile(X, (3, 2)), None, 'tangent')",
-        "csim.nearest(X, X, csim.EMD(grid=(10, 20)), 4000)",
-        "csim.pairwise(X.reshape(2, -1), None, csim.EMD(grid=(800, 500), ground='manhattan'))",
-        "csim.PegasosClassifier(max_iter=10**6, tol=None).fit(X, np.arange(len(X)) % 50)",
-        "csim.LandmarkClassifier(alpha=0.1, max_iter=10**6, tol=None).fit(X, X[:, 0] > 0.5)",
-    ],
-)
-def test_ctrl_c(call):
+LONG_CALLS = [
+    "csim.pairwise(np.tile(X, 20), None, csim.Minkowski(1.5))",
+    "csim.pairwise(np.tile(X, (3, 2)), None, 'tangent')",
+    "csim.nearest(X, X, csim.EMD(grid=(10, 20)), 4000)",
+    "csim.pairwise(X.reshape(2, -1), None, csim.EMD(grid=(800, 500), ground='manhattan'))",
+    "csim.pairwise([np.arange(200_000.0)], None, 'dtw')",
+    "csim.pairwise(['MKV' * 70_000], None, csim.Alignment(mode='global'))",
+    "csim.PegasosClassifier(max_iter=10**6, tol=None).fit(X, np.arange(len(X)) % 50)",
+    "csim.LandmarkClassifier(alpha=0.1, max_iter=10**6, tol=None).fit(X, X[:, 0] > 0.5)",
+]
+
+
+def test_ctrl_c_stops_the_work_within_a_second():
+    """In CPU time, which other processes don't stretch."""
     run_python(
         f"""
         import os, signal, threading, time, numpy as np, csim
+
+        def interrupt(start):
+            while time.process_time() < start + 1.5:
+                time.sleep(0.01)
+            sent[:] = time.process_time(), time.monotonic()
+            os.kill(os.getpid(), signal.SIGINT)
+
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        X = np.random.default_rng(0).random((4000, 200))
-        threading.Timer(1.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-        start = time.monotonic()
-        try:
-            {call}
-        except KeyboardInterrupt:
-            # The call would take minutes.
-            assert time.monotonic() - start < 10
-            assert csim.pairwise(X[:500])[7, 7] == 0
-        else:
-            raise SystemExit("The call was not interrupted.")
-        """
+        X, sent = np.random.default_rng(0).random((4000, 200)), []
+        for call in {LONG_CALLS}:
+            threading.Thread(target=interrupt, args=[time.process_time()], daemon=True).start()
+            try:
+                # Python would exit by SIGINT later if the interrupt passed through eval itself.
+                eval("lambda: " + call)()
+            except KeyboardInterrupt:
+                worked, waited = time.process_time() - sent[0], time.monotonic() - sent[1]
+                # The clock on the wall catches a wait that uses no CPU.
+                assert worked < 1 and waited < 5, (call, worked, waited)
+                assert csim.pairwise(X[:500])[7, 7] == 0
+            else:
+                raise SystemExit(call + " was not interrupted.")
+        """,
+        OMP_NUM_THREADS="2",
     )
 
 

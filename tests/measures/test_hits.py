@@ -8,7 +8,6 @@ from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
 import csim
-from tests.processes import run_python
 
 SIMILARITIES = csim.Precomputed("similarity")
 
@@ -76,23 +75,3 @@ def test_distances_need_a_fill_value_and_keep_their_zeros():
         csim.pairwise(X, None, csim.Precomputed("distance"))
     found = csim.pairwise(X, None, csim.Precomputed("distance", fill_value=9))
     assert_array_equal(found, [[0, 9], [9, 2]])
-
-
-def test_every_sample_is_a_landmark_in_little_memory():
-    run_python(
-        """
-        import resource
-        import numpy as np, csim
-        from scipy import sparse
-
-        n, random = 30_000, np.random.default_rng(0)
-        y = np.arange(n) % 3
-        others = 3 * random.integers(n // 3, size=(n, 10)) + y[:, None]
-        X = sparse.csr_array((np.ones(10 * n), others.ravel(), np.arange(n + 1) * 10), (n, n))
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-        model = csim.LandmarkClassifier(csim.Precomputed("similarity")).fit(X, y)
-        assert len(model.landmark_indices_) == n
-        assert model.score(X, y) > 0.99
-        assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < 400_000
-        """
-    )
