@@ -12,9 +12,6 @@ from sklearn.base import clone
 
 import csim
 
-# One cluster serves them all.
-pytestmark = pytest.mark.xdist_group("dask")
-
 
 @pytest.fixture(scope="module")
 def client():

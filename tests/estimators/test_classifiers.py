@@ -128,7 +128,7 @@ def test_the_unit_of_a_distance_does_not_matter(make, unit, blobs, dtype):
 @pytest.mark.native
 def test_a_row_does_not_depend_on_its_batch(make, blobs, level):
     X, y = blobs
-    model = make("gaussian").fit(X, y)
+    model = make("gaussian", alpha=0.1, cv=2).fit(X, y)
     beside = model.decision_function([X[0], np.full(4, 1e6)])
     assert_array_equal(model.decision_function(X[:1]), beside[:1])
     assert model.predict(X[:0]).shape == (0,)
@@ -150,16 +150,20 @@ def test_prediction_never_holds_all_similarities(make, random):
     assert peak < 0.15 * len(X) * len(model.landmarks_) * 8
 
 
-def test_copies_behave_alike(make, blobs):
+@pytest.fixture(scope="module")
+def other_process():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        yield pool
+
+
+def test_copies_behave_alike(make, blobs, other_process):
     X, y = blobs
     model = make(csim.Minkowski(3), n_landmarks=12, landmarks="farthest", loss="hinge", alpha=0.1)
     expected = model.fit(X, y).decision_function(X)
     assert_array_equal(clone(model).fit(X, y).decision_function(X), expected)
     assert_array_equal(pickle.loads(pickle.dumps(model)).decision_function(X), expected)
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        assert_array_equal(
-            pool.submit(clone(model).fit, X, y).result().decision_function(X), expected
-        )
+    fitted = other_process.submit(clone(model).fit, X, y).result()
+    assert_array_equal(fitted.decision_function(X), expected)
 
 
 def test_a_grid_search_reaches_into_a_named_measure(blobs):

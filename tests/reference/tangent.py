@@ -3,6 +3,8 @@
 import numpy as np
 from scipy.ndimage import correlate1d, gaussian_filter
 
+from tests.reference.remembering import remembered
+
 NAMES = ("shift_x", "shift_y", "rotate", "scale", "stretch", "shear", "thicken")
 
 
@@ -24,6 +26,7 @@ def plane(image, sigma, names, background):
     return smooth.ravel(), [each / np.linalg.norm(each) for each in tangents if each.any()]
 
 
+@remembered
 def matrix(X, Y, sigma=0.75, sides=2, transformations=NAMES, background=None):
     out = np.empty((len(X), len(Y)))
     landmarks = [plane(image, sigma, transformations, background) for image in Y]

@@ -5,6 +5,8 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.spatial.distance import cdist
 
+from tests.reference.remembering import remembered
+
 METRICS = {"euclidean": "euclidean", "manhattan": "cityblock", "squared_euclidean": "sqeuclidean"}
 
 
@@ -26,10 +28,12 @@ def emd(a, b, cost, normalize=True):
     return found.fun * unit
 
 
+@remembered
 def histograms(X, Y, cost, normalize=True):
     return np.array([[emd(a, b, cost, normalize) for b in Y] for a in X])
 
 
+@remembered
 def point_sets(X, Y, ground, normalize=True):
     metric = METRICS[ground]
     return np.array([[emd(a, b, cdist(p, q, metric), normalize) for q, b in Y] for p, a in X])
