@@ -43,6 +43,7 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 	$(BIN)/clang-format --dry-run --Werror $(CPP)
 	mkdir -p build
 	printf '#include "%s"  // NOLINT\n' $(BINDINGS:src_cpp/%=%) > build/bindings.cpp
