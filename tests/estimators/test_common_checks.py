@@ -37,8 +37,9 @@ ESTIMATORS = [
     csim.PairClassifier(
         "euclidean", n_pairs=16, transfer=["identity", "sign"], alpha=0.1, per_class=True
     ),
+    # This loss needs no calibration, which would select the landmarks again on each fold.
     csim.LandmarkClassifier(
-        "euclidean", n_nonzero=5, transfer="identity", alpha=0.1, solver="exact"
+        "euclidean", n_nonzero=5, loss="logistic", transfer="identity", alpha=0.1, solver="exact"
     ),
     csim.LandmarkRegressor(),
     csim.LandmarkRegressor("linear", loss="huber", penalty="l1", transfer="identity", alpha=1e-3),
