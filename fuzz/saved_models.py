@@ -75,6 +75,8 @@ def mutated_array(content: bytes, random: np.random.Generator) -> bytes:
 def try_case(random: np.random.Generator, folder: Path) -> str:
     name, path = pick(random, sorted(CASES)), folder / "model"
     original, X = FOLDER / f"{name}.csim", CASES[name].samples
+    if random.random() < 0.5:  # In the present format.
+        csim.save(csim.load(original, **CASES[name].code), original := folder / "original")
     is_forged = random.random() < 0.5
     if is_forged:
         members = members_of(original)

@@ -10,9 +10,9 @@ from scipy.special import expit, softmax
 from sklearn.model_selection import PredefinedSplit
 
 import csim
-from csim.features.landmark_counts import automatic_count
-from csim.runtime import Work
-from csim.similarities.coordinates import Coordinates
+from csim.blocks import Work
+from csim.fitting.placement import affordable_count
+from csim.measures.coordinates import Coordinates
 
 
 @pytest.fixture
@@ -176,7 +176,7 @@ def test_landmarks_follow_the_size_of_the_data_and_the_cost(random):
     X = random.normal(size=(1500, 2))
     assert count("euclidean", X[:100]) == 100
     assert 512 < count("euclidean", X) < 1500
-    assert automatic_count(10**6, 1e4, 1000) == 64
+    assert affordable_count(10**6, 1e4, 1000) == 64
 
 
 @pytest.mark.parametrize("fixed", [{}, {"transfer": "identity", "alpha": 0.01}])

@@ -6,7 +6,7 @@ import runpy
 import pytest
 
 import csim
-from csim.similarities.measure import Measure
+from csim import Measure
 from tests.processes import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -51,7 +51,7 @@ def test_each_measure_has_a_worked_value():
         assert round(found, 4) == float(value), measure
     classes = {each for each in vars(csim).values() if isinstance(each, type)}
     others = {each for each in classes if issubclass(each, Measure)} - {*map(type, measures)}
-    assert others == {csim.Precomputed, csim.Function, csim.Compiled}
+    assert others == {csim.Precomputed, csim.Function, csim.Compiled, Measure}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -2,7 +2,7 @@
 
 import ast
 import inspect
-from graphlib import TopologicalSorter
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import pytest
@@ -12,46 +12,42 @@ import csim
 from csim import _core
 from csim.diagnostics.report import Goodness
 from csim.estimators.explanation import Explanation
+from tests.released.interface import is_hook
 
 PACKAGE = Path(csim.__path__[0])
-# As in docs/architecture.md.
-LAYERS = """
-    plot dask persistence diagnostics
-    estimators comparison tuning features similarities targets linear inputs
-    storage sparse_blocks converting blocks runtime parameters limits extras printing _core
-""".split()  # noqa: SIM905
+MODULES = {path: ast.parse(path.read_text("utf-8")) for path in PACKAGE.rglob("*.py")}
 
 
-def imports_of(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module.partition(".")[0] == "csim":
-            folder = PACKAGE.parent.joinpath(*node.module.split("."))
-            yield from (
-                f"{node.module}.{each.name}" if folder.is_dir() else node.module
-                for each in node.names
-            )
+def is_private(name):
+    return name[0] == "_" and name[-1] != "_" and name not in ("_core", "_replace", "_CFuncPtr")
 
 
-def test_imports_run_one_way():
-    graph = {
-        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): set(imports_of(path))
-        for path in PACKAGE.rglob("*.py")
-        if path != PACKAGE / "__init__.py"
-    }
-    TopologicalSorter(graph).prepare()
-    upward = [
-        (module, used)
-        for module, all_used in graph.items()
-        for used in all_used
-        if LAYERS.index(used.split(".")[1]) < LAYERS.index(module.split(".")[1])
-    ]
-    assert upward == []
+def test_no_module_reads_the_private_names_of_another():
+    found = []
+    for path, tree in MODULES.items():
+        nodes = list(ast.walk(tree))
+        own = {each.name for each in nodes if isinstance(each, ast.FunctionDef)}
+        own |= {each.id for each in nodes if isinstance(each, ast.Name)}
+        for node in nodes:
+            if isinstance(node, ast.ImportFrom):
+                found += [(path.name, each.name) for each in node.names if is_private(each.name)]
+            elif isinstance(node, ast.Attribute) and is_private(node.attr):
+                is_inherited = ast.unparse(node.value) in ("self", "super()")
+                found += [] if is_inherited or node.attr in own else [(path.name, node.attr)]
+    assert found == []
+
+
+def test_no_estimator_or_measure_is_a_dataclass():
+    """Dask would hash one by its parameters, and take two different fits for the same."""
+    assert [name for name in csim.__all__ if is_dataclass(getattr(csim, name))] == []
 
 
 def test_the_stubs_name_all_that_the_core_has():
     body = ast.parse((PACKAGE / "_core.pyi").read_text("utf-8")).body
     stubs = {
-        getattr(node, "name", None) or node.target.id for node in body if not hasattr(node, "names")
+        getattr(node, "name", None) or node.target.id
+        for node in body
+        if not hasattr(node, "names") and not getattr(node, "decorator_list", [])
     }
     public = [{name for name in names if name[0] != "_"} for names in (stubs, vars(_core))]
     assert public[0] == public[1]
@@ -64,7 +60,7 @@ def public_callables():
         for name in dir(owner):
             method = inspect.unwrap(inspect.getattr_static(owner, name))
             is_ours = inspect.isfunction(method) and method.__module__.startswith("csim")
-            found += [method] * (is_ours and name[0] != "_")
+            found += [method] * (is_ours and name[0] != "_" and not is_hook(owner, name))
     return list(dict.fromkeys(found))
 
 

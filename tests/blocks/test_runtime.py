@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import csim
 from csim import _core
-from csim.runtime import Work
+from csim.blocks import Work
 from tests.processes import run_python
 
 pytestmark = pytest.mark.threads

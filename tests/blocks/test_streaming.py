@@ -132,7 +132,7 @@ def test_a_memory_map_is_not_copied(tmp_path, random, kind, similarity):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 0.7 * X.size * model._dtype.itemsize
+    assert peak < 0.7 * X.size * model.landmarks_.itemsize
 
 
 def test_a_gap_in_a_large_array_is_named():

@@ -102,6 +102,7 @@ CASES = {
     "Levenshtein": (csim.Levenshtein(), proteins),
     "DTW": (csim.DTW(1), series),
     "Gower": (csim.Gower(), table),
+    "TableDistance": (csim.TableDistance("quantile", "manhattan"), table),
     "Function": (csim.Function(share_missing, "distance"), sets),
     "batched": (csim.Function(all_shares_missing, "distance", batched=True), sets),
     "Compiled": (csim.Compiled(count_missing, "distance"), inked),

@@ -14,7 +14,7 @@ from sklearn.model_selection import cross_val_predict
 from sklearn.pipeline import make_pipeline
 
 import csim
-from csim.similarities.measure import Measure
+from csim import Measure
 from tests.estimators.measures import CASES
 
 _FIXED = {"n_landmarks": 9, "transfer": "log", "random_state": 0}
@@ -57,7 +57,7 @@ def fit(model, measure, X, y):
 
 def test_nothing_is_left_out():
     classes = {each for each in vars(csim).values() if isinstance(each, type)}
-    measures = {each for each in classes if issubclass(each, Measure)} - {csim.Precomputed}
+    measures = {each for each in classes if issubclass(each, Measure)} - {csim.Precomputed, Measure}
     assert measures == {type(measure) for measure, _ in CASES.values()}
     models = {each for each in classes if "similarity" in getattr(each, "_get_param_names", list)()}
     assert models == {type(model) for model, _ in MODELS}

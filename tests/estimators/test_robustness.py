@@ -67,11 +67,35 @@ def test_an_interrupted_fit_leaves_no_half_of_a_model(blobs, model, method, monk
     fitted = fit(model, "euclidean", X, y)
     fresh, expected = clone(fitted), getattr(fitted, method)(X)
     with monkeypatch.context() as patch:
-        keep = type(model)._keep
-        patch.setattr(type(model), "_keep", lambda *arguments: interrupt(keep(*arguments)))
+        # The last step of every fit but publishing its model.
+        patch.setattr("csim.estimators.base.fitted_attributes", interrupt)
         for each in (fitted, fresh):
             with pytest.raises(KeyboardInterrupt):
                 each.fit(X[:, :2], y % 2, **({"qid": y * 0} if hasattr(model, "k") else {}))
     assert_array_equal(getattr(fitted, method)(X), expected)
     with pytest.raises(NotFittedError):
         check_is_fitted(fresh)
+
+
+@each_model
+def test_assigned_attributes_reach_the_predictions(blobs, model, method):
+    fitted = fit(model, "gaussian", *blobs)
+    before = getattr(fitted, method)(blobs[0])
+    twin = fit(model, csim.Gaussian(3 * fitted.similarity_.gamma_), *blobs)
+    fitted.similarity_, own = twin.similarity_, fitted.similarity_
+    fitted.landmarks_, landmarks = fitted.landmarks_[::-1].copy(), fitted.landmarks_
+    assert not np.allclose(getattr(fitted, method)(blobs[0]), before)
+    fitted.similarity_, fitted.landmarks_ = own, landmarks
+    assert_array_equal(getattr(fitted, method)(blobs[0]), before)
+
+
+def test_assigned_weights_and_classes_reach_the_predictions(blobs):
+    model = csim.LandmarkClassifier("gaussian", n_landmarks=9, alpha=1).fit(*blobs)
+    model = pickle.loads(pickle.dumps(model))
+    before = model.decision_function(blobs[0])
+    model.coef_[1] = 0
+    model.intercept_ = model.intercept_ + 100 * np.eye(3)[2]
+    model.classes_ = np.array(list("abc"))
+    assert_allclose(model.decision_function(blobs[0])[:, 0], before[:, 0])
+    assert_allclose(model.decision_function(blobs[0])[:, 1], model.intercept_[1])
+    assert set(model.predict(blobs[0])) == {"c"}

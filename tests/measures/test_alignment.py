@@ -13,7 +13,7 @@ from tests.reference.sequences import alignment, matrix_of
 
 pytestmark = pytest.mark.native
 
-MATRICES = Path(csim.__file__).parent / "similarities" / "matrices"
+MATRICES = Path(csim.__file__).parent / "measures" / "matrices"
 MODES = ["local", "global", "semi-global"]
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 

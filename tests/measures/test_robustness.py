@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import csim
 from csim import _core
-from csim.inputs.items import take_items
+from csim.samples.items import take_items
 from tests.estimators.measures import CASES
 
 
@@ -23,7 +23,7 @@ def test_a_value_depends_on_no_size_level_or_thread_count(case, dtype, random, m
     measure, X = case
     measure = csim.LandmarkEmbedding(measure, dtype=dtype).fit(X).similarity_
     expected = csim.pairwise(X, None, measure, dtype=dtype)
-    monkeypatch.setattr("csim.runtime.Work.threads", lambda *_: int(random.integers(1, 6)))
+    monkeypatch.setattr("csim.blocks.Work.threads", lambda *_: int(random.integers(1, 6)))
     before = _core.active_level()
     try:
         for level in _core.available_levels():
@@ -64,7 +64,7 @@ def test_empty_missing_and_too_many_samples(case):
         with pytest.raises(ValueError, match="item 1"):
             csim.pairwise([X[0], None], X[:1], measure)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("csim.runtime._SMALL_BYTES", 0)
-        patch.setattr("csim.runtime._memory_limit", lambda: 30_000)
+        patch.setattr("csim.blocks.memory._SMALL_BYTES", 0)
+        patch.setattr("csim.blocks.memory._memory_limit", lambda: 30_000)
         with pytest.raises(MemoryError, match=r"Holding \d+ x \d+ values"):
             csim.pairwise(X, None, measure)

@@ -6,7 +6,7 @@ from scipy.ndimage import gaussian_filter, rotate
 from scipy.spatial.distance import cdist
 
 import csim
-from csim.similarities import tangent
+from csim.measures import tangent
 from tests.reference import tangent as reference
 
 pytestmark = pytest.mark.native

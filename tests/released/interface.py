@@ -22,6 +22,11 @@ def parameters_of(function):
     ]
 
 
+def is_hook(owner, name):
+    """Whether a method connects a measure to the core. Those are not public."""
+    return issubclass(owner, csim.Measure) and name != "set_params"
+
+
 def signatures():
     found = {}
     for module in (csim, csim.plot, csim.dask):
@@ -30,10 +35,10 @@ def signatures():
                 found[f"{module.__name__}.{name}"] = parameters_of(subject)
             for member in dir(subject) if inspect.isclass(subject) else []:
                 method = inspect.unwrap(inspect.getattr_static(subject, member))
-                if inspect.isfunction(method) and member[0] != "_":
-                    # scikit-learn's own methods change with its version.
-                    if method.__module__.startswith("csim"):
-                        found[f"csim.{name}.{member}"] = parameters_of(method)
+                # scikit-learn's own methods change with its version.
+                is_ours = inspect.isfunction(method) and method.__module__.startswith("csim")
+                if is_ours and member[0] != "_" and not is_hook(subject, member):
+                    found[f"csim.{name}.{member}"] = parameters_of(method)
     return found
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from csim.linear.moments import mean_products
-from csim.linear.problem import Targets
-from csim.linear.source import LocalSource
-from csim.linear.whitening import fit_quick_whitening
-from csim.runtime import Work
+from csim.blocks import Work
+from csim.solvers.moments import mean_products
+from csim.solvers.source import LocalSource
+from csim.solvers.targets import Targets
+from csim.solvers.whitening import fit_cholesky_whitening
 
 
 @pytest.mark.native
@@ -29,7 +29,7 @@ def test_mean_products(shape, level, dtype, random):
 def test_whitening_sets_aside_the_columns_that_others_explain(dtype, random):
     X = (random.normal(size=(2000, 4)) @ random.normal(size=(4, 20))).astype(dtype)
     source = LocalSource.of(X, Work())
-    whitening = fit_quick_whitening(source, Targets.none(len(X)), True, random)
+    whitening = fit_cholesky_whitening(source, Targets.none(len(X)), True, random)
     assert whitening.directions.any(axis=0).sum() == 4
     white = whitening.apply(source.features, Work()).store(Work())
     assert_allclose(np.cov(white.T), np.eye(4), atol=0.02)

@@ -121,7 +121,7 @@ def test_looking_ahead_on_many_rows_selects_as_well(random, monkeypatch):
         "gaussian", landmarks=X[:500], n_nonzero=40, transfer="identity", alpha=1e-9
     )
     ahead = 1 - model.fit(X, y).score(X, y)
-    monkeypatch.setattr("csim.linear.greedy._CACHED_VALUES", np.inf)
+    monkeypatch.setattr("csim.solvers.greedy._CACHED_VALUES", np.inf)
     assert ahead < 1.3 * (1 - model.fit(X, y).score(X, y))
 
 

@@ -1,7 +1,7 @@
 import io
 import json
 import os
-import zipfile
+import re
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,10 @@ from sklearn.model_selection import RepeatedKFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 import csim
-from csim.persistence.objects import ESTIMATORS
+from csim.measures.registry import MEASURES
+from csim.persistence.format2 import ESTIMATORS, RECORDS, fields_of
 from fuzz.saved_models import forge, members_of
-from tests.processes import run_python
+from tests.processes import ROOT, run_python
 from tests.saved.cases import CASES, FOLDER, outputs_of
 
 SAVED = FOLDER / "LandmarkRegressor.csim"
@@ -184,9 +185,18 @@ def test_altered(path):
     "array",
     [np.array([print], object), np.full((2, 3), np.nan), np.zeros((2, 4)), np.zeros((2, 3), int)],
 )
-def test_forged_weights(path, array):
-    members, file = members_of(SAVED), io.BytesIO()
-    number = json.loads(members["model.json"])["LandmarkRegressor"]["coef_"]["array"]
+@pytest.mark.parametrize("version", [1, 2])
+def test_forged_weights(path, array, version):
+    if version == 2:
+        csim.save(csim.load(SAVED), path)
+    members, file = members_of(path if version == 2 else SAVED), io.BytesIO()
+    document = json.loads(members["model.json"])
+    coef = (
+        document["model"]["LinearModel"]["coef"]
+        if version == 2
+        else document["LandmarkRegressor"]["coef_"]
+    )
+    number = coef["array"]
     np.save(file, array)
     forge(path, members | {f"arrays/{number}.npy": file.getvalue()})
     with pytest.raises(ValueError, match="is altered"):
@@ -206,8 +216,8 @@ def test_a_forged_function_is_not_imported(path, capsys):
 
 
 def test_newer(path):
-    forge(path, members_of(SAVED) | {"more": b""}, version=2)
-    with pytest.raises(ValueError, match=r"is newer.*version 2.*Upgrade"):
+    forge(path, members_of(SAVED) | {"more": b""}, version=3)
+    with pytest.raises(ValueError, match=r"is newer.*version 3.*Upgrade"):
         csim.load(path)
 
 
@@ -225,6 +235,75 @@ def test_oversized(path):
         csim.load(path)
 
 
-def test_the_archive_is_json_and_arrays():
-    with zipfile.ZipFile(SAVED) as archive:
-        assert {name.rpartition(".")[2] for name in archive.namelist()} == {"json", "npy"}
+def names_in(node):
+    for key, value in node.items() if isinstance(node, dict) else enumerate(node):
+        yield str(key)
+        yield from names_in(value) if isinstance(value, dict | list) else ()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_new_file_is_plain_json_and_arrays_that_predict_the_same(name, path):
+    case = CASES[name]
+    model = csim.load(FOLDER / f"{name}.csim", **case.code)
+    loaded = round_trip(model, path, **case.code)
+    assert_array_equal(outputs_of(loaded, case.samples), outputs_of(model, case.samples))
+    assert vars(loaded).keys() == vars(model).keys()
+    members = members_of(path)
+    assert json.loads(members.pop("manifest.json"))["version"] == 2
+    assert [key for key in names_in(json.loads(members.pop("model.json"))) if key[0] == "_"] == []
+    assert sorted(members) == sorted(f"arrays/{number}.npy" for number in range(len(members)))
+    for content in members.values():
+        assert not np.load(io.BytesIO(content), allow_pickle=False).dtype.hasobject
+
+
+def test_every_measure_has_a_file():
+    models = [csim.load(FOLDER / f"{name}.csim", **case.code) for name, case in CASES.items()]
+    found = {type(each.similarity_) for each in models if hasattr(each, "similarity_")}
+    assert found == {*MEASURES.values()}
+
+
+def test_the_manual_lists_every_field():
+    page = (ROOT / "docs" / "saving.md").read_text("utf-8")
+    rows = dict(re.findall(r"^\| `(\w+)` \| (.*) \|$", page, re.M))
+    for name, record in RECORDS.items():
+        assert re.findall(r"\*\*(\w+)\*\*", rows[name]) == fields_of(record), name
+    for measure in MEASURES.values():
+        assert all(f"`{name}`" in page for name in measure.saved_attributes)
+
+
+@pytest.mark.parametrize(
+    ("values", "bits"),
+    [([0, 1], 1), ([0, 255], 8), ([-3, 999], 16), ([0.5, -0.0], 32), ([0.1, 1], 64)],
+)
+def test_a_file_is_no_bigger_than_its_landmarks_need(path, random, values, bits):
+    X = random.choice(np.array(values, float), (200, 2048))
+    model = csim.LandmarkEmbedding("tanimoto", landmarks=X).fit(X[:2])
+    loaded = round_trip(model, path)
+    assert path.stat().st_size < X.size * bits / 8 + 3000
+    assert loaded.landmarks_.tobytes() == loaded.landmarks.tobytes() == X.tobytes()
+    assert not np.shares_memory(loaded.landmarks_, loaded.landmarks)
+
+
+def test_series_of_unequal_lengths_share_one_member(path, random):
+    X = [random.random(5 + number % 7) for number in range(300)]
+    loaded = round_trip(csim.LandmarkEmbedding("dtw", n_landmarks="all").fit(X), path)
+    assert path.stat().st_size < 8 * sum(map(len, X)) + 4000
+    assert [each.tolist() for each in loaded.landmarks_] == [each.tolist() for each in X]
+
+
+@pytest.mark.parametrize("fault", [KeyError, AttributeError, ValueError, MemoryError])
+@pytest.mark.parametrize(
+    "place",
+    [
+        "csim.persistence.set_model",
+        "csim.persistence.format1._task",
+        "csim.persistence.format2._is_a",
+    ],
+)
+def test_a_fault_of_the_loader_is_not_blamed_on_the_file(monkeypatch, place, fault):
+    def fail(*_arguments):
+        raise fault("of the loader")
+
+    monkeypatch.setattr(place, fail)
+    with pytest.raises(fault, match=r"^'?of the loader"):
+        csim.load(SAVED)
