@@ -16,7 +16,7 @@ from csim.solvers.whitening import fit_cholesky_whitening
 def test_mean_products(shape, level, dtype, random):
     X = (1000 + random.normal(size=(shape[0], shape[1] + 3))).astype(dtype)[:, 3:]
     y, weights = random.normal(size=(len(X), 2)), random.random(len(X))
-    targets, centre = Targets.of_values(y, weights, np.zeros(2)), X[0]
+    targets, centre = Targets(TargetKind(), y, weights, np.arange(2)), X[0]
     one, two = (
         mean_products(LocalSource.of(X, Work(jobs)), targets, centre, np.array([1]), 3.0)
         for jobs in (1, 2)
