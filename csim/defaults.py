@@ -5,6 +5,13 @@ They were set on validation splits of training data. None of them depends on the
 
 import numpy as np
 
+# ---- Wild values ----
+
+# Heavy tails thin out gradually. A sentinel or a slip lies this many times as far as the rest.
+WILD_GAP = 10
+# More of them than this share are a part of the data.
+WILD_SHARE = 0.05
+
 # ---- The measure ----
 
 # A sparse matrix this narrow, or with this share of entries, is a table that is stored sparsely.

@@ -157,7 +157,8 @@ class StateDecoder(Decoder):
         return self._record(RECORDS[tag], fields) if tag in RECORDS else _public_object(tag, fields)
 
     def _record(self, kind: type, fields: dict[str, Any]) -> object:
-        require(fields.keys() == {*fields_of(kind)}, f"a {kind.__name__} has the wrong fields")
+        with as_user_input():
+            inspect.signature(kind).bind(**fields)  # A field that has a default may be absent.
         hints = get_type_hints(kind)
         for name in fields.keys() - {"samples"}:
             require(_is_a(fields[name], hints[name]), f"the {name} of a {kind.__name__} is wrong")
