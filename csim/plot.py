@@ -24,12 +24,15 @@ from csim.support.extras import import_extra
 from csim.tasks.guess import guess_task
 
 if TYPE_CHECKING:
+    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
 __all__ = ["embedding", "explanation", "landmark_curve", "margins", "transfer_search"]
 
 _MODELS = {"balcan_blum": "Balcan & Blum", "wang": "Wang et al.", "kar_jain": "Kar & Jain"}
 _MOST_LEGEND_ENTRIES = 20
+# For a user's text, which Matplotlib would read as mathematics or TeX.
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
 def margins(report: Goodness, *, ax: Axes | None = None) -> Axes:
@@ -100,7 +103,7 @@ def landmark_curve(
     ax.set(xscale="log", xlabel="landmarks", ylabel="held-out score")
     ax.set_xticks(counts, [*map(str, counts)])
     ax.set_xticks([], minor=True)
-    ax.legend(fontsize="small")
+    _legend(ax, [each for each in ax.lines if not str(each.get_label()).startswith("_child")])
     return ax
 
 
@@ -138,7 +141,7 @@ def transfer_search(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     ax.scatter(
         [*found.values()], places, c=["C3" if name in chosen else "0.5" for name in found], zorder=2
     )
-    ax.set_yticks(places, list(found))
+    ax.set_yticks(places, list(found), **_AS_TYPED)
     ax.set(xlabel=label, ylim=(len(found) - 0.5, -0.5))
     ax.grid(axis="y", color="0.9")
     return ax
@@ -171,11 +174,13 @@ def embedding(model: BaseEstimator, X: Any, y: Any = None, *, ax: Axes | None = 
     elif not guess_task(y, len(first))[0].has_classes:
         ax.figure.colorbar(ax.scatter(first, second, s=10, c=np.ravel(y)), ax=ax, label="y")
     else:
-        for label in (classes := np.unique(y)):
+        groups = []
+        for label in np.unique(y):
             own = np.ravel(y) == label
-            ax.scatter(first[own], second[own], s=10, label=str(label))
-        if len(classes) <= _MOST_LEGEND_ENTRIES:
-            ax.legend(fontsize="small", loc="center left", bbox_to_anchor=(1, 0.5))
+            groups.append(ax.scatter(first[own], second[own], s=10))
+            groups[-1].set_label(str(label))  # Given earlier, "" would be replaced.
+        if len(groups) <= _MOST_LEGEND_ENTRIES:
+            _legend(ax, groups, loc="center left", bbox_to_anchor=(1, 0.5))
     ax.set(xlabel="first principal axis", ylabel="second principal axis")
     return ax
 
@@ -217,16 +222,25 @@ def explanation(
     ax = _axes(ax)
     ax.bar(places, sizes, color=np.where(sizes > 0, "C0", "C3"))
     ax.axhline(0, color="black", linewidth=0.8)
-    ax.set_xticks(places, [str(name).replace(" against ", "\nagainst\n") for name in names])
+    joint = "\nagainst\n" if hasattr(model, "pairs_") else " against "
+    ax.set_xticks(places, [str(name).replace(" against ", joint) for name in names], **_AS_TYPED)
     prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
     ax.set(xlabel=explained.term, ylabel="contribution to the score")
-    ax.set_title(f"predicted: {prediction[0]}")
+    ax.set_title(f"predicted: {prediction[0]}", **_AS_TYPED)
     if shape := shape or _image_shape(model):
         images = [
             np.asarray(dense_rows(each)).reshape(-1, *shape) for each in (one, model.landmarks_)
         ]
         _draw_images(ax, [images[0][0], *images[1][terms]])
     return ax
+
+
+def _legend(ax: Axes, own: Sequence[Artist], **place: Any) -> None:
+    """Draw a legend. Matplotlib alone would leave out labels that start with an underscore."""
+    handles = [*dict.fromkeys([*ax.get_legend_handles_labels()[0], *own])]
+    legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", **place)
+    for text, handle in zip(legend.get_texts(), handles, strict=True):
+        text.set(text=handle.get_label(), **_AS_TYPED)
 
 
 def _draw_images(ax: Axes, images: list[Array]) -> None:

@@ -10,7 +10,10 @@ from threadpoolctl import ThreadpoolController
 
 
 class _SharedLimit:
-    """The limit is the whole process's, so it follows the least that any thread asks for."""
+    """The limit is the whole process's, so it follows the least that any thread asks for.
+
+    It is never above one that was set outside.
+    """
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
@@ -37,7 +40,9 @@ class _SharedLimit:
             self.restore()
         self.restore = None
         if self.requests:
-            limiter = _blas_pools().limit(limits=min(self.requests.values()))
+            # With the originals restored, these are the limits that were set outside.
+            outside = [pool["num_threads"] for pool in _blas_pools().info() if pool["num_threads"]]
+            limiter = _blas_pools().limit(limits=min([*self.requests.values(), *outside]))
             self.restore = limiter.restore_original_limits
 
 

@@ -3,8 +3,10 @@
 import math
 import os
 import re
+import resource
 from contextlib import suppress
 from functools import lru_cache
+from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -17,6 +19,8 @@ Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 DType: TypeAlias = np.dtype[Any]
 
 _SMALL_BYTES = 2**28
+_OWN_GROUPS = "proc/self/cgroup"
+_GROUP_LIMITS = ("sys/fs/cgroup{}/memory.max", "sys/fs/cgroup/memory{}/memory.limit_in_bytes")
 _UNITS = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
 _BINARY_UNITS = {f"{prefix}i": 1024.0**power for power, prefix in enumerate("kmgt", 1)}
 
@@ -55,8 +59,16 @@ def require_memory(rows: int, cols: int, cell_bytes: int, advice: str) -> None:
         )
 
 
-def _memory_limit() -> int:
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with suppress(OSError, ValueError):
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return limit
+def _memory_limit(root: Path = Path("/")) -> int:
+    """Return the least of the machine's memory, the address space and the cgroups' limits."""
+    limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]
+    limits.append(resource.getrlimit(resource.RLIMIT_AS)[0])
+    groups = ["/"]
+    with suppress(OSError):
+        groups += re.findall(r"(?m)^\d+:(?:|.*memory.*?):(/.*)", (root / _OWN_GROUPS).read_text())
+    # A group's parents bind it too, and a container may see only the top one.
+    folders = {each for group in map(Path, groups) for each in (group, *group.parents)}
+    for folder, pattern in product(folders, _GROUP_LIMITS):
+        with suppress(OSError, ValueError):
+            limits.append(int((root / pattern.format(folder)).read_text()))
+    return min(limit for limit in limits if limit > 0)

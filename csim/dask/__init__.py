@@ -14,8 +14,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from csim import defaults
 from csim.blocks import Array, DType
-from csim.dask.chunks import Chunks, Payload, call, delayed_rows, shared
+from csim.dask.chunks import Payload, call, check_collection, delayed_rows, shared
 from csim.dask.dataset import DaskDataset, RemoteRows
+from csim.dask.pairing import pair
 from csim.estimators.base import model_of
 from csim.estimators.classifiers import LandmarkClassifier, PairClassifier
 from csim.estimators.linear import fit_linear
@@ -25,7 +26,9 @@ from csim.fitting.dataset import Dataset
 from csim.measures.gower import Gower
 from csim.measures.precomputed import Precomputed
 from csim.measures.registry import as_measure
-from csim.samples.items import count_items
+from csim.samples.frames import is_frame, is_series
+from csim.samples.items import count_items, take_items
+from csim.samples.matrices import dense_rows
 from csim.support.extras import import_extra
 from csim.support.parameters import is_word, make_generator
 from csim.tasks import Numbers
@@ -47,6 +50,8 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
         `max_memory` caps the features that the workers keep, all together.
     X : Dask array, bag or DataFrame
     y, sample_weight : Dask collections in any chunks, or arrays
+        They are paired with X by position. After a shuffle, such as `merge` or `set_index`, they
+        must come from the same frame as X.
 
     Returns
     -------
@@ -54,18 +59,16 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
         The model, fitted like any other.
     """
     _check_supported(model)
-    chunks = Chunks.of(X, "X")
-    if not chunks.parts:
-        raise ValueError("X has 0 samples, while a minimum of 1 is required.")
-    weights: list[object] = [None] * len(chunks.parts)
-    if is_weighted := sample_weight is not None:
-        weights = chunks.aligned(sample_weight, "sample_weight")
-    has_classes = not isinstance(model, LandmarkRegressor)
-    remote = RemoteRows(chunks, chunks.aligned(y, "y"), weights, has_classes)
+    is_weighted = sample_weight is not None
+    paired = pair(X, y=y, **({"sample_weight": sample_weight} if is_weighted else {}))
+    remote = RemoteRows(paired, has_classes=not isinstance(model, LandmarkRegressor))
     count = _rows_to_fetch(model) * (4 if is_weighted else 1)
     rows, samples, labels, own = remote.fetch(count, make_generator(model.random_state))
-    if getattr(getattr(y, "dtype", None), "ordered", False):
-        labels = sys.modules["pandas"].Series(labels).astype(y.dtype)
+    # As an array, y has lost any order that its type declares.
+    if is_frame(y) or is_series(y) or type(y).__name__ == "Categorical":
+        labels = take_items(y, rows)
+    elif ordered := [each for each in paired.surveys["y"].categories.values() if each.ordered]:
+        labels = sys.modules["pandas"].Series(labels.ravel()).astype(ordered[0])
 
     def extend(data: Dataset) -> Dataset:
         weight = getattr(model, "class_weight", None)
@@ -76,6 +79,8 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
 
 def predict(model: BaseEstimator, X: Any) -> Any:
     """Return a fitted model's predictions for a Dask collection, as a lazy Dask array.
+
+    After a shuffle, persist X first, or its rows may come in another order each time.
 
     Parameters
     ----------
@@ -118,11 +123,12 @@ def transform(model: BaseEstimator, X: Any) -> Any:
 
 def _apply(model: BaseEstimator, method: str, X: Any, shape: tuple[int, ...], dtype: DType) -> Any:
     array = import_extra("dask.array", "dask", "csim.dask")
+    check_collection(X, "X")
     quiet = copy.copy(model).set_params(n_jobs=1, verbose=False)
     job = shared(getattr(quiet, method))
     parts = [
         array.from_delayed(call(_run, job, part, shape, dtype), (length, *shape), dtype)
-        for part, length in zip(*delayed_rows(X, "X"), strict=True)
+        for part, length in zip(*delayed_rows(X), strict=True)
     ]
     return array.concatenate(parts, allow_unknown_chunksizes=True)
 
@@ -131,8 +137,9 @@ def _run(
     method: Payload[Callable[[Any], Array]], chunk: Any, shape: tuple[int, ...], dtype: DType
 ) -> Array:
     samples = chunk if hasattr(chunk, "shape") else list(chunk)
-    is_empty = count_items(samples) == 0
-    return np.empty((0, *shape), dtype) if is_empty else np.asarray(method.content(samples))
+    if count_items(samples) == 0:
+        return np.empty((0, *shape), dtype)
+    return np.asarray(dense_rows(method.content(samples)))
 
 
 def _check_supported(model: BaseEstimator) -> None:

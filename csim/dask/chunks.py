@@ -9,11 +9,13 @@ from types import ModuleType
 from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
+from scipy.sparse import issparse
 
 from csim.blocks import Array
-from csim.samples.items import count_items, take_items
+from csim.samples.items import take_items
 from csim.support.extras import import_extra
 
+CHANGED_LENGTH = "A chunk's length changed between computations. Persist the data first."
 _FAN_IN = 8
 # Dask has no type for the result of a task that has not run.
 Delayed: TypeAlias = Any
@@ -65,67 +67,25 @@ def combine(parts: Sequence[Delayed], merge: Callable[..., object]) -> Any:
     return compute(parts[0])
 
 
-@dataclass(frozen=True)
-class Chunks:
-    parts: list[Delayed]
-    lengths: Array
-
-    @staticmethod
-    def of(collection: Any, name: str) -> "Chunks":
-        parts, lengths = delayed_rows(collection, name)
-        if np.isnan(lengths).any():
-            lengths = compute([call(count_items, part) for part in parts])
-        kept = np.flatnonzero(lengths)
-        return Chunks([parts[number] for number in kept], np.array(lengths, np.int64)[kept])
-
-    @property
-    def starts(self) -> Array:
-        starts: Array = np.r_[0, np.cumsum(self.lengths)]
-        return starts
-
-    def aligned(self, values: Any, name: str) -> list[Delayed]:
-        """Return delayed arrays that hold the values of each of these chunks' rows."""
-        is_lazy = import_dask().is_dask_collection(values)
-        theirs = Chunks.of(values, name) if is_lazy else None
-        count = len(values) if theirs is None else theirs.starts[-1]
-        if count != self.starts[-1]:
-            raise ValueError(
-                f"X and {name} have inconsistent numbers of samples: {self.starts[-1]} and {count}."
-            )
-        bounds = [*zip(self.starts[:-1].tolist(), self.starts[1:].tolist(), strict=True)]
-        if theirs is None:
-            local = np.asarray(values)
-            return persist([call(_unwrap, shared(local[first:last])) for first, last in bounds])
-        pieces, starts = [], theirs.starts
-        for first, last in bounds:
-            low, high = np.searchsorted(starts, first, "right") - 1, np.searchsorted(starts, last)
-            pieces.append(
-                call(_cut, first - starts[low], last - starts[low], *theirs.parts[low:high])
-            )
-        return persist(pieces)
-
-
-def delayed_rows(collection: Any, name: str) -> tuple[list[Delayed], list[float]]:
-    """Return the chunks, and their lengths, which are NaN if they are not known yet."""
+def check_collection(collection: Any, name: str) -> None:
     if not import_dask().is_dask_collection(collection) or not hasattr(collection, "to_delayed"):
         raise TypeError(
             f"{name} must be a Dask array, bag or DataFrame, not a {type(collection).__name__}. "
             "For samples in this process, call the model's own methods."
         )
-    if not hasattr(collection, "chunks"):
-        parts = list(collection.to_delayed())
+
+
+def delayed_rows(collection: Any, optimize: bool = True) -> tuple[list[Delayed], list[float]]:
+    """Return the chunks, and their lengths, which are NaN if they are not known yet."""
+    # The type is asked, since a frame's columns are attributes too.
+    if not hasattr(type(collection), "chunks"):
+        parts = list(collection.to_delayed(optimize))
         return parts, [np.nan] * len(parts)
     whole_rows = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-    return list(whole_rows.to_delayed().ravel()), list(collection.chunks[0])
+    return list(whole_rows.to_delayed(optimize).ravel()), list(collection.chunks[0])
 
 
 def take(chunk: Any, rows: Array) -> Any:
+    if issparse(chunk):
+        chunk = chunk.tocsr()
     return take_items(chunk if hasattr(chunk, "shape") else list(chunk), rows)
-
-
-def _unwrap(payload: Payload[Content]) -> Content:
-    return payload.content
-
-
-def _cut(first: int, last: int, *chunks: Any) -> Array:
-    return np.concatenate([np.asarray(chunk) for chunk in chunks])[first:last]

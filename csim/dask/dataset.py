@@ -3,15 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any, ClassVar
 
 import numpy as np
 
 from csim import defaults
 from csim.blocks import Array, Blocks, DType, Work
-from csim.blocks.sparse import blocks_of
-from csim.dask.chunks import Chunks, Delayed, Payload, call, compute, persist, shared, take
+from csim.dask.chunks import Delayed, Payload, call, compute, persist, shared, take
+from csim.dask.pairing import Chunks, Paired
 from csim.dask.source import ONE_TASK, RemoteSource
+from csim.dask.variances import mean_and_variance
 from csim.fitting.dataset import Dataset
 from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
@@ -33,36 +35,51 @@ _MOST_CLASSES = 10_000
 
 @dataclass
 class RemoteRows:
-    X: Chunks
-    # Arrays, one for each chunk of X. The weights may be None.
-    y: list[Delayed]
-    weights: list[Delayed]
+    paired: Paired
     has_classes: bool
+
+    @property
+    def X(self) -> Chunks:
+        return self.paired.X
+
+    @property
+    def labels(self) -> list[tuple[Delayed, Delayed | None]]:
+        """The y and the weights of each chunk."""
+        columns = self.paired.columns
+        return [*zip_longest(columns["y"], columns.get("sample_weight", ()))]
 
     def fetch(self, count: int, random: np.random.Generator) -> tuple[Array, Any, Array, Array]:
         """Fetch a random sample with every class in it: its rows, X, y and weights."""
         starts = self.X.starts
-        drawn = random.choice(starts[-1], min(count, starts[-1]), replace=False)
-        rows = np.union1d(drawn, [row for _, _, row in self.classes.values()]).astype(np.int64)
-        wanted = np.split(rows, np.searchsorted(rows, starts[1:-1]))
-        chunks = zip(self.X.parts, self.y, self.weights, wanted, starts, strict=False)
-        tasks = [call(_fetch, *own, some - start) for *own, some, start in chunks if len(some)]
-        samples, labels, weights = zip(*compute(tasks), strict=True)
-        return rows, join_items(list(samples)), np.concatenate(labels), np.concatenate(weights)
+        drawn = np.sort(random.choice(starts[-1], min(count, starts[-1]), replace=False))
+        # A class is asked for by name, since its row may have moved since it was counted.
+        needed: list[set[object]] = [set() for _ in self.X.parts]
+        for label, (_, _, number) in self.classes.items():
+            needed[number].add(label)
+        wanted = np.split(drawn, np.searchsorted(drawn, starts[1:-1]))
+        chunks = zip(self.X.parts, self.labels, wanted, needed, starts.tolist(), strict=False)
+        tasks = [
+            call(_fetch, part, *own, start, Payload((some, classes)))
+            for part, own, some, classes, start in chunks
+            if len(some) or classes
+        ]
+        samples, *others = zip(*compute(tasks), strict=True)
+        rows, labels, weights = map(np.concatenate, others)
+        return rows, join_items(list(samples)), labels, weights
 
     def map_labels(self, function: Callable[..., object], *jobs: Delayed) -> list[Delayed]:
         """Return function(*jobs, y, weights) for each chunk."""
-        return [call(function, *jobs, *each) for each in zip(self.y, self.weights, strict=True)]
+        return [call(function, *jobs, *each) for each in self.labels]
 
     @cached_property
     def classes(self) -> dict[object, tuple[float, float, int]]:
-        """For each label: its total weight, and the weight and row of its heaviest sample."""
+        """For each label: its total weight, and the weight and chunk of its heaviest sample."""
         found: dict[object, tuple[float, float, int]] = {}
         parts = compute(self.map_labels(_count_classes)) if self.has_classes else []
-        for start, part in zip(self.X.starts.tolist(), parts, strict=False):
-            for label, total, weight, row in part:
+        for number, part in enumerate(parts):
+            for label, total, weight, _row in part:
                 before, *heaviest = found.get(label, (0.0, -1.0, 0))
-                best = (weight, start + row) if weight > heaviest[0] else heaviest
+                best = (weight, number) if weight > heaviest[0] else heaviest
                 found[label] = (before + total, best[0], int(best[1]))
         return found
 
@@ -84,36 +101,44 @@ class DaskDataset(Dataset):
             or not isinstance(self.samples, Rows)
         ):
             return super().fit_measure(measure, work)
-        shift = self.samples.first_row().astype(np.float64)
-        job = shared((measure, self.dtype, shift))
-        sums = compute([call(_sum_features, job, part) for part in self.remote.X.parts])
-        mean, square = np.sum(sums, axis=0) / self.remote.X.starts[-1]
-        return measure.fitted_on(Rows(_two_rows_like(shift + mean, square - mean**2)), work)
+        read = partial(measure.read, dtype=self.dtype, name="X", work=ONE_TASK)
+        sample = self.samples.take(np.flatnonzero(self.usable))
+        moments = mean_and_variance(self._chunks, read, sample)
+        return measure.fitted_on(Rows(_two_rows_like(*moments)), work)
 
     def all_rows(
         self, landmarks: Landmarks, values: Blocks, work: Work
     ) -> tuple[RemoteSource, Targets]:
-        overall, factors = self._summary_targets()
-        job = persist([shared((self.task, factors))])[0]
         stage = partial(_compare, landmarks.measure, landmarks.samples, self.dtype)
 
         is_costly = landmarks.measure.pair_cost(self.samples) > defaults.COSTLY_PAIR
         source = RemoteSource(
-            inputs=self.remote.X.parts,
-            targets=persist(self.remote.map_labels(_encode, job)),
+            chunks=self._chunks,
             stages=tuple(persist([shared(stage)])),
             sample=values.take_rows(self.weighted_rows).densified(),
             total_rows=int(self.remote.X.starts[-1]),
             work=work.quietly(),
             is_costly=is_costly,
         )
-        return source.cached() if is_costly else source, overall
+        return source.cached() if is_costly else source, self._summary_targets[0]
 
     def numbered(self, landmarks: Landmarks) -> Landmarks:
         if landmarks.indices is None or landmarks.samples.column_numbers is not None:
             return landmarks
+        if not self.remote.X.is_settled:
+            return replace(landmarks, indices=None)
         return replace(landmarks, indices=self.fetched_rows[landmarks.indices])
 
+    @cached_property
+    def _chunks(self) -> list[tuple[Delayed, Delayed]]:
+        """Each chunk's samples and targets."""
+        job = persist([shared((self.task, self._summary_targets[1]))])[0]
+        targets = self.remote.map_labels(_encode, job)
+        # Kept targets would meet other rows when the samples are computed again.
+        targets = targets if self.remote.paired.is_tied else persist(targets)
+        return [*zip(self.remote.X.parts, targets, strict=True)]
+
+    @cached_property
     def _summary_targets(self) -> tuple[Targets, Array | None]:
         """Return a few weighted rows with the sums that all rows have, and each class's factor."""
         task = self.supervision[0]
@@ -139,8 +164,14 @@ def _weights(given: Array | None, count: int) -> Array:
     return np.asarray(read_sample_weight(given, count))
 
 
-def _fetch(chunk: Any, y: Array, weights: Array | None, rows: Array) -> tuple[Any, Array, Array]:
-    return take(chunk, rows), y[rows], _weights(weights, len(y))[rows]
+def _fetch(
+    chunk: Any, y: Array, weights: Array | None, start: int, job: Payload[tuple[Array, set[object]]]
+) -> tuple[Any, Array, Array, Array]:
+    drawn, classes = job.content
+    counted = _count_classes(y, weights) if classes else []
+    heaviest = [row for label, *_, row in counted if label in classes]
+    rows = np.union1d(drawn - start, heaviest).astype(np.int64)
+    return take(chunk, rows), start + rows, y[rows], _weights(weights, len(y))[rows]
 
 
 def _count_classes(y: Array, given: Array | None) -> list[tuple[object, float, float, int]]:
@@ -152,12 +183,6 @@ def _count_classes(y: Array, given: Array | None) -> list[tuple[object, float, f
     rows = order[np.searchsorted(codes[order], np.arange(len(labels)))]
     columns = (labels, np.bincount(codes, weights), weights[rows], rows)
     return [*zip(*(column.tolist() for column in columns), strict=True)]
-
-
-def _sum_features(job: Payload[tuple[Measure, DType, Array]], chunk: Any) -> Array:
-    measure, dtype, shift = job.content
-    rows = blocks_of(measure.read(chunk, dtype, "X", ONE_TASK).values)
-    return rows.sum_moments(None, shift, ONE_TASK)
 
 
 def _encode(

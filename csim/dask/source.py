@@ -1,25 +1,26 @@
 """Features that lie on Dask's workers, as a source for the exact solver."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from csim.blocks import Array, Blocks, Summary, Work
 from csim.blocks.blas import blas_threads
-from csim.dask.chunks import Delayed, Payload, call, combine, compute, persist, shared
+from csim.dask.chunks import CHANGED_LENGTH, Delayed, Payload, call, combine, compute, persist, shared
 from csim.solvers.source import BlockSource, LocalSource, Stage, Term
 from csim.solvers.targets import Targets
 
 # Dask gives each task one core, and a task streams its chunk within this much memory.
 ONE_TASK = Work(1, False, 2**26)
+# The input to the stages, and its targets.
+Chunk: TypeAlias = tuple[Any, Payload[Targets]]
 
 
 @dataclass(frozen=True)
 class RemoteSource(BlockSource):
-    # Delayed: each chunk's input to the stages, and its Targets.
-    inputs: list[Delayed]
-    targets: list[Delayed]
+    # Each gives a `Chunk`. Its two halves are kept and lost together, so they stay paired.
+    chunks: list[Delayed]
     # Delayed payloads, each sent once. The first turns an input into Blocks.
     stages: tuple[Delayed, ...]
     # The same features for a sample in this process.
@@ -39,8 +40,7 @@ class RemoteSource(BlockSource):
 
     def sum_blocks(self, term: Term, targets: Targets) -> Array:
         job = shared((term, targets.outputs))
-        pairs = zip(self.inputs, self.targets, strict=True)
-        total = combine([call(_sum_blocks, job, own, x, *self.stages) for x, own in pairs], _sum)
+        total = combine([call(_sum_blocks, job, each, *self.stages) for each in self.chunks], _sum)
         return np.array(total)  # What arrives may be read-only.
 
     def then(self, stage: Stage) -> "RemoteSource":
@@ -50,13 +50,13 @@ class RemoteSource(BlockSource):
     def cached(self) -> "RemoteSource":
         if not (self.fits or self.is_costly):
             return self
-        inputs = persist([call(_store, each, *self.stages) for each in self.inputs])
+        chunks = persist([call(_store, each, *self.stages) for each in self.chunks])
         stages = tuple(persist([shared(_from_array)]))
         work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
-        return replace(self, inputs=inputs, stages=stages, work=work, is_costly=False)
+        return replace(self, chunks=chunks, stages=stages, work=work, is_costly=False)
 
     def summarize(self) -> Summary:
-        parts = compute([call(_summarize, each, *self.stages) for each in self.inputs])
+        parts = compute([call(_summarize, each, *self.stages) for each in self.chunks])
         summaries, rows = zip(*parts, strict=True)
         lowest, highest, means, sizes = np.array(summaries).T
         mean, size = np.average([means, sizes], axis=1, weights=rows)
@@ -67,29 +67,30 @@ def _from_array(values: Array, _work: Work) -> Blocks:
     return Blocks.of(np.require(values, requirements="A"))
 
 
-def _features(chunk: Any, stages: tuple[Payload[Stage], ...]) -> Blocks:
+def _features(chunk: Chunk, stages: tuple[Payload[Stage], ...]) -> Blocks:
+    values, targets = chunk
     for stage in stages:
-        chunk = stage.content(chunk, ONE_TASK)
-    features: Blocks = chunk.densified()
+        values = stage.content(values, ONE_TASK)
+    features: Blocks = values.densified()
+    if features.n_rows != len(targets.content.weights):
+        raise ValueError(CHANGED_LENGTH)
     return features
 
 
-def _store(chunk: Any, *stages: Payload[Stage]) -> Array:
-    return _features(chunk, stages).store(ONE_TASK)
+def _store(chunk: Chunk, *stages: Payload[Stage]) -> Chunk:
+    return _features(chunk, stages).store(ONE_TASK), chunk[1]
 
 
-def _summarize(chunk: Any, *stages: Payload[Stage]) -> tuple[list[float], int]:
+def _summarize(chunk: Chunk, *stages: Payload[Stage]) -> tuple[list[float], int]:
     features = _features(chunk, stages)
     return list(vars(features.summarize(ONE_TASK)).values()), features.n_rows
 
 
-def _sum_blocks(
-    job: Payload[tuple[Term, Array]], targets: Payload[Targets], chunk: Any, *stages: Payload[Stage]
-) -> Array:
+def _sum_blocks(job: Payload[tuple[Term, Array]], chunk: Chunk, *stages: Payload[Stage]) -> Array:
     term, outputs = job.content
     with blas_threads(1):
         source = LocalSource(_features(chunk, stages), ONE_TASK)
-        return source.sum_blocks(term, replace(targets.content, outputs=outputs))
+        return source.sum_blocks(term, replace(chunk[1].content, outputs=outputs))
 
 
 def _sum(*parts: Array) -> Array:

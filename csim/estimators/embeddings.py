@@ -7,7 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
 from csim.blocks import Array, Blocks
-from csim.blocks.sparse import SparseBlocks
+from csim.blocks.sparse import SparseBlocks, exported
 from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training
 from csim.fitting.dataset import Dataset
 from csim.fitting.embedding import fit_embedding
@@ -107,7 +107,7 @@ class _Transformer(
     def _output(self, model: EmbeddingModel, values: Blocks) -> Array:
         features = model.apply(values, self._work)
         if isinstance(features, SparseBlocks) and features.fill == 0:
-            sparse: Array = features.minus_fill().copy()
+            sparse: Array = exported(features.minus_fill())
             return sparse
         return features.store(self._work)
 

@@ -45,8 +45,8 @@ def write_archive(path: Path, document: object, arrays: list[Array]) -> None:
         raise ValueError(
             "The model is over the limit of size for a saved one. Use fewer landmarks."
         )
-    target = path.resolve()
-    draft = target.with_name(f".{secrets.token_hex(8)}.tmp")
+    target = Path(os.path.realpath(path))
+    draft = target.parent / f".{secrets.token_hex(8)}.tmp"
     try:
         with draft.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
@@ -63,8 +63,13 @@ def write_archive(path: Path, document: object, arrays: list[Array]) -> None:
         with suppress(FileNotFoundError):
             shutil.copymode(target, draft)
         os.replace(draft, target)
+    except OSError as error:
+        if error.filename is None:
+            raise
+        raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
 
 
 def read_archive(path: Path) -> tuple[int, object, list[Array]]:

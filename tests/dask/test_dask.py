@@ -2,19 +2,23 @@ import os
 import signal
 import sys
 
+import dask
 import dask.array as da
 import dask.bag as db
+import dask.dataframe as dd
 import numpy as np
+import pandas as pd
 import pytest
 from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.base import clone
 
 import csim
 
 
 @pytest.fixture(scope="module")
-def client():
+def cluster():
     options = {
         "host": "127.0.0.1",
         "dashboard_address": None,
@@ -25,6 +29,12 @@ def client():
         Client(cluster) as client,
     ):
         yield client
+
+
+@pytest.fixture
+def client(cluster):
+    with dask.config.set(scheduler=cluster):
+        yield cluster
 
 
 @pytest.fixture
@@ -49,7 +59,7 @@ def scores(model, X):
     ],
     ids=lambda model: type(model).__name__,
 )
-def test_it_matches_the_local_fit(client, data, model):
+def test_it_matches_the_local_fit(data, model):
     X, y = data
     weights = 1.0 + np.arange(900) % 3 * (y > 0)
     model = clone(model).set_params(landmarks=X[::90], transfer=csim.Exponential(2), solver="exact")
@@ -62,7 +72,7 @@ def test_it_matches_the_local_fit(client, data, model):
     assert_allclose(csim.dask.transform(fitted, lazy).compute(), fitted.embedding_.transform(X))
 
 
-def test_the_defaults_and_string_labels(client, data, tmp_path):
+def test_the_defaults_and_string_labels(data, tmp_path):
     X, labels = data[0], np.array(["a", "b", "c"])[data[1]]
     model = csim.dask.fit(
         csim.LandmarkClassifier(n_landmarks=20, random_state=0), da.from_array(X, 300), labels
@@ -96,26 +106,51 @@ def test_objects_stay_on_the_workers_and_each_pair_is_computed_there_once(client
     assert np.corrcoef(csim.dask.predict(model, words).compute(), np.arange(300))[0, 1] > 0.9
 
 
-def test_a_worker_may_die(client, data, tmp_path):
+def test_rows_keep_their_labels_when_a_worker_dies(client, data, tmp_path):
     home, mark = os.getpid(), tmp_path / "calls"
 
     def deadly(values):
         if os.getpid() != home:
             with open(mark, "a") as log:
                 log.write(".")
-                if log.tell() == 9:
+                if log.tell() == 4:
                     log.flush()
                     os.kill(os.getpid(), signal.SIGKILL)
         return values
 
-    X, y = data
-    model = csim.LandmarkOrdinalRegressor(
+    X, y = pd.DataFrame(data[0], columns=[*"abc"]), data[1]
+    d = dd.from_pandas(X.assign(y=y), 3).shuffle("y").map_partitions(lambda p: p.sample(frac=1))
+    model = csim.LandmarkRegressor(
         "euclidean", landmarks=X[::90], transfer=deadly, alpha=0.01, max_memory=1
     )
     before = set(client.run(os.getpid).values())
-    csim.dask.fit(model, da.from_array(X, 300), y)
+    csim.dask.fit(model, d[[*"abc"]], d.y)
     assert before - set(client.run(os.getpid).values())
     assert_allclose(scores(model, X), scores(clone(model).fit(X, y), X), atol=5e-3)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_variances_ignore_wild_cells_and_rows_without_weight(data, form):
+    def scale(X, weights=None):
+        lazy = da.from_array(X, 300).map_blocks(form)
+        return csim.dask.fit(model, lazy, y, weights).similarity_.feature_scale_
+
+    X, y = data
+    measure = csim.Euclidean("standardize")
+    model = csim.LandmarkRegressor(measure, landmarks=X[:2].copy(), transfer="identity", alpha=1)
+    clean = 1 / X.std(axis=0)
+    assert_allclose(scale(X), clean)
+    weights = np.arange(900) >= 450
+    assert_allclose(scale(X * np.where(weights, 1, 1e6)[:, None], weights), 1 / X[450:].std(axis=0))
+    X[7, 0] = X[::50, 1] = 1e9
+    assert_allclose(scale(X), clean, rtol=0.1)
+
+
+def test_the_features_of_a_sparse_matrix(random):
+    X = sparse.csr_array(random.random((12, 12)) * (random.random((12, 12)) < 0.3))
+    model = csim.LandmarkEmbedding(csim.Precomputed("similarity"), n_landmarks=4).fit(X)
+    lazy = da.from_array(X.toarray(), 5).map_blocks(sparse.csr_array)
+    assert_allclose(csim.dask.transform(model, lazy).compute(), model.transform(X).toarray())
 
 
 def test_a_task_asks_for_one_thread(data, monkeypatch):
@@ -143,7 +178,7 @@ def test_what_is_refused(data, model, message):
         csim.dask.fit(model, da.from_array(data[0]), data[1])
 
 
-def test_bad_input(client, data):
+def test_bad_input(data):
     X, y = data
     model = csim.LandmarkRegressor("linear", landmarks=X[:2], transfer="identity", alpha=1)
     with pytest.raises(TypeError, match="must be a Dask array"):

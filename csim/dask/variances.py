@@ -1,0 +1,65 @@
+"""The columns' means and variances over all chunks, without wild values or rows of weight 0."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from csim.blocks import Array
+from csim.blocks.sparse import blocks_of
+from csim.dask.chunks import Delayed, Payload, call, compute, shared
+from csim.dask.source import ONE_TASK, Chunk
+from csim.samples.matrices import dense_rows
+from csim.samples.outliers import wild_bounds
+from csim.samples.rows import Rows
+
+Reader = Callable[[Any], Rows]
+
+# Enough rows to tell a doubled variance.
+_REFERENCE_ROWS = 512
+# Sparse columns are made dense to be judged, so only those that vary most are.
+_SPARSE_SUSPECTS = 64
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def mean_and_variance(chunks: list[Delayed], read: Reader, sample: Rows) -> Array:
+    """Return them as two rows. `sample` is a random part of the chunks' rows."""
+
+    def moments(shift: Array, columns: Array | None, reference: Array | None) -> Array:
+        job = shared((read, shift, columns, reference))
+        sums, counts = zip(*compute([call(_sum, job, each) for each in chunks]), strict=True)
+        mean, square = np.sum(sums, axis=0) / sum(counts)
+        return np.array([shift + mean, square - mean**2])
+
+    found = moments(sample.first_row().astype(np.float64), None, None)
+    some = sample.take(np.arange(0, len(sample), 1 + len(sample) // _REFERENCE_ROWS)).unwrap()
+    # Finding wild values takes a sort, so it is kept for the columns that may have some.
+    if isinstance(some, csr_array):
+        suspects = np.argsort(np.nan_to_num(found[1], nan=np.inf))[-_SPARSE_SUSPECTS:]
+    else:
+        suspects = np.flatnonzero(~(found[1] <= 2 * _tamed(some).var(axis=0)))
+    if len(suspects):
+        reference = dense_rows(some[:, suspects]).astype(np.float64)
+        found[:, suspects] = moments(np.median(reference, axis=0), suspects, reference)
+    return found
+
+
+def _tamed(values: Array) -> Array:
+    tamed: Array = np.clip(values, *wild_bounds(values))
+    return tamed
+
+
+def _sum(
+    job: Payload[tuple[Reader, Array, Array | None, Array]], chunk: Chunk
+) -> tuple[Array, int]:
+    (read, shift, columns, reference), usable = job.content, chunk[1].content.weights > 0
+    if not usable.any():
+        return np.zeros((2, len(shift))), 0
+    rows = read(chunk[0])
+    rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
+    if columns is not None:
+        # Beside the reference, since a chunk may be tiny, or hold one end of sorted data.
+        both = np.vstack([reference, dense_rows(rows.unwrap()[:, columns])])
+        rows = Rows(np.ascontiguousarray(_tamed(both)[len(reference) :]))
+    return blocks_of(rows.values).sum_moments(None, shift, ONE_TASK), len(rows)
