@@ -237,7 +237,7 @@ def explanation(
 
 def _legend(ax: Axes, own: Sequence[Artist], **place: Any) -> None:
     """Draw a legend. Matplotlib alone would leave out labels that start with an underscore."""
-    handles = [*dict.fromkeys([*ax.get_legend_handles_labels()[0], *own])]
+    handles = [each for each in ax.get_legend_handles_labels()[0] if each not in own] + [*own]
     legend = ax.legend(handles, ["-"] * len(handles), fontsize="small", **place)
     for text, handle in zip(legend.get_texts(), handles, strict=True):
         text.set(text=handle.get_label(), **_AS_TYPED)

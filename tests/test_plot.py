@@ -1,6 +1,7 @@
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -45,6 +46,32 @@ def test_an_explanation_shows_the_images(ax, digits):
     assert_allclose([bar.get_height() for bar in ax.patches], sizes[0])
     shown = [inset.images[0].get_array().ravel() for inset in ax.child_axes]
     assert_array_equal(shown, X[[4, *terms[0]]])
+
+
+TEXTS = ["$10-$20", "$5_to_$10", "_other", "a\nb", r"\$"]
+
+
+def drawn(texts):
+    """Return the texts, after checking that they are drawn as they are."""
+    texts[0].figure.draw_without_rendering()
+    assert not any(text.get_parse_math() for text in texts)
+    return [text.get_text() for text in texts]
+
+
+def test_classes_are_drawn_as_typed(ax, blobs):
+    model = csim.LandmarkEmbedding("linear", n_landmarks=2).fit(blobs[0])
+    csim.plot.embedding(model, blobs[0], TEXTS * 18, ax=ax)
+    assert drawn(ax.get_legend().get_texts()) == sorted(TEXTS)
+
+
+def test_columns_are_drawn_and_printed_as_typed(ax, blobs):
+    X = pd.DataFrame(blobs[0][:, :3], columns=TEXTS[1:4])
+    model = csim.PegasosClassifier(alpha=0.1, tol=None).fit(X, np.array(TEXTS)[blobs[1] % 2])
+    csim.plot.explanation(model, X, 1, ax=ax)
+    assert sorted(drawn(ax.get_xticklabels())) == sorted(X)
+    assert drawn([ax.title]) == [f"predicted: {model.predict(X)[1]}"]
+    _header, row = str(model.explain(X[:1])).splitlines()
+    assert r"a\nb (" in row
 
 
 def test_the_missing_extra_is_named(monkeypatch, blobs):

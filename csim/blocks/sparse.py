@@ -27,9 +27,9 @@ def with_entries(matrix: csr_array, values: Array) -> csr_array:
 
 
 def exported(matrix: csr_array) -> csr_array:
-    """Return a copy for a user, with int32 indices where they fit, as scikit-learn often needs."""
+    """Return the matrix with int32 indices where they fit, as scikit-learn often needs."""
     kind = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
-    parts = matrix.data.copy(), matrix.indices.astype(kind), matrix.indptr.astype(kind)
+    parts = matrix.data, matrix.indices.astype(kind), matrix.indptr.astype(kind)
     return csr_array(parts, matrix.shape)
 
 

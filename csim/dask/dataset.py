@@ -11,6 +11,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array, Blocks, DType, Work
 from csim.dask.chunks import Delayed, Payload, call, compute, persist, shared, take
+from csim.dask.graphs import fused
 from csim.dask.pairing import Chunks, Paired
 from csim.dask.source import ONE_TASK, RemoteSource
 from csim.dask.variances import mean_and_variance
@@ -63,7 +64,9 @@ class RemoteRows:
             for part, own, some, classes, start in chunks
             if len(some) or classes
         ]
-        samples, *others = zip(*compute(tasks), strict=True)
+        samples, *others = zip(
+            *compute(fused(tasks) if self.paired.is_tied else tasks), strict=True
+        )
         rows, labels, weights = map(np.concatenate, others)
         return rows, join_items(list(samples)), labels, weights
 
@@ -130,13 +133,14 @@ class DaskDataset(Dataset):
         return replace(landmarks, indices=self.fetched_rows[landmarks.indices])
 
     @cached_property
-    def _chunks(self) -> list[tuple[Delayed, Delayed]]:
+    def _chunks(self) -> list[Delayed]:
         """Each chunk's samples and targets."""
-        job = persist([shared((self.task, self._summary_targets[1]))])[0]
-        targets = self.remote.map_labels(_encode, job)
+        job, parts = shared((self.task, self._summary_targets[1])), self.remote.X.parts
+        if not self.remote.paired.is_tied:
+            return [*zip(parts, persist(self.remote.map_labels(_encode, job)), strict=True)]
         # Kept targets would meet other rows when the samples are computed again.
-        targets = targets if self.remote.paired.is_tied else persist(targets)
-        return [*zip(self.remote.X.parts, targets, strict=True)]
+        pairs = zip(parts, self.remote.map_labels(_encode, job), strict=True)
+        return fused([call(tuple, [*each]) for each in pairs])
 
     @cached_property
     def _summary_targets(self) -> tuple[Targets, Array | None]:

@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import Array
-from csim.dask.chunks import CHANGED_LENGTH, Delayed, Payload, call, compute, import_dask, persist, shared
+from csim.dask.chunks import (
+    CHANGED_LENGTH,
+    Delayed,
+    Payload,
+    call,
+    compute,
+    import_dask,
+    persist,
+    shared,
+)
 from csim.dask.graphs import Branch, split_together
 from csim.dask.survey import Survey, is_pandas, join_surveys, survey, with_categories
 
@@ -54,7 +63,10 @@ def pair(X: Any, **columns: Any) -> Paired:
         else:
             local = np.asarray(values)
             pieces = [call(_unwrap, shared(local[first:last])) for first, last in bounds]
-        aligned[name] = pieces if is_tied and name in lazy else persist(pieces)
+        if not is_tied or name not in lazy:
+            pieces = persist(pieces)
+        # A task that takes a future can't be fused, so one is spent on that alone.
+        aligned[name] = [call(np.asarray, each) for each in pieces] if is_tied else pieces
     return Paired(ours, aligned, {name: chunks[name].whole for name in columns}, is_tied)
 
 

@@ -7,7 +7,16 @@ import numpy as np
 
 from csim.blocks import Array, Blocks, Summary, Work
 from csim.blocks.blas import blas_threads
-from csim.dask.chunks import CHANGED_LENGTH, Delayed, Payload, call, combine, compute, persist, shared
+from csim.dask.chunks import (
+    CHANGED_LENGTH,
+    Delayed,
+    Payload,
+    call,
+    combine,
+    compute,
+    persist,
+    shared,
+)
 from csim.solvers.source import BlockSource, LocalSource, Stage, Term
 from csim.solvers.targets import Targets
 

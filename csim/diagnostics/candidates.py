@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_validate
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from csim.blocks import Work
 from csim.estimators.base import model_of
@@ -82,6 +84,11 @@ def compare(
     if estimator is None:
         has_classes = guess_task(y, len(y))[0].has_classes
         estimator = (LandmarkClassifier if has_classes else LandmarkRegressor)(random_state=0)
+    params = dict(params or {})  # With routing, scikit-learn 1.6 fails on None.
+    if get_config()["enable_metadata_routing"] and "groups" in params:
+        groups = params["groups"]
+        if not get_routing_for_object(estimator).consumes("fit", ["groups"]):
+            del params["groups"]
     stratified = is_classifier(estimator)
     if groups is not None and (cv is None or isinstance(cv, int)):
         cv = GroupKFold(cv or 5)

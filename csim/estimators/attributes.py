@@ -5,6 +5,9 @@ from dataclasses import replace
 from operator import attrgetter
 from typing import TypeAlias, TypeVar
 
+from scipy.sparse import issparse
+
+from csim.blocks.sparse import exported
 from csim.model.baselines import KernelAverage, NeighborModel, StumpModel
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel, PegasosModel
@@ -43,6 +46,8 @@ def fitted_attributes(model: Model) -> dict[str, object]:
             value = attrgetter(path)(model)
             if value is not None or name != "pairs_":
                 found[name] = value.unwrap() if isinstance(value, Samples) else value
+                if issparse(found[name]):
+                    found[name] = exported(found[name])
     return found
 
 

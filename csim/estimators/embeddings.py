@@ -107,7 +107,7 @@ class _Transformer(
     def _output(self, model: EmbeddingModel, values: Blocks) -> Array:
         features = model.apply(values, self._work)
         if isinstance(features, SparseBlocks) and features.fill == 0:
-            sparse: Array = exported(features.minus_fill())
+            sparse: Array = exported(features.minus_fill().copy())
             return sparse
         return features.store(self._work)
 

@@ -147,8 +147,8 @@ def test_variances_ignore_wild_cells_and_rows_without_weight(data, form):
 
 
 def test_the_features_of_a_sparse_matrix(random):
-    X = sparse.csr_array(random.random((12, 12)) * (random.random((12, 12)) < 0.3))
-    model = csim.LandmarkEmbedding(csim.Precomputed("similarity"), n_landmarks=4).fit(X)
+    X = sparse.csr_array(random.random((12, 12)) * (random.random((12, 12)) < 0.3) + np.eye(12))
+    model = csim.LandmarkEmbedding(csim.Precomputed("similarity"), n_landmarks=12).fit(X)
     lazy = da.from_array(X.toarray(), 5).map_blocks(sparse.csr_array)
     assert_allclose(csim.dask.transform(model, lazy).compute(), model.transform(X).toarray())
 

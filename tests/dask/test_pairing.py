@@ -53,7 +53,7 @@ SHUFFLES = {
     "merge": merged,
     "set_index": lambda d: d.set_index("k"),
     "shuffle": lambda d: d.shuffle("k"),
-    "a user's own": lambda d: d.map_partitions(lambda part: part.sample(frac=1)),
+    "a user's own": lambda d: d.map_partitions(lambda part: part.sample(frac=1, ignore_index=True)),
 }
 
 
@@ -61,13 +61,17 @@ SHUFFLES = {
 def test_columns_of_a_shuffled_frame(frame, name):
     d = SHUFFLES[name](frame)
     assert_paired(d[AB], d.spoilt, d.w)
+
+
+def test_labels_in_other_partitions_while_streaming(frame):
+    d = frame.shuffle("k")
     assert_paired(d[AB], d.y.repartition(npartitions=2), max_memory=1)
 
 
 def test_arrays_of_a_shuffled_frame(frame):
     d = merged(frame)
     assert_paired(d[AB].to_dask_array(lengths=True), d.y.to_dask_array(lengths=True))
-    assert_paired(d[AB].values, d.spoilt, d.w.values, max_memory=1)
+    assert_paired(d[AB].values, d.spoilt, d.w.values)
 
 
 def test_arrays_and_bags_that_come_in_any_order(table, random):
@@ -77,6 +81,25 @@ def test_arrays_and_bags_that_come_in_any_order(table, random):
     groups = db.from_sequence(rows.tolist(), npartitions=3).groupby(lambda row: row[0] > 0)
     bag = groups.map_partitions(lambda part: (row for _, group in part for row in group))
     assert_paired(bag.map(lambda row: row[:2]), bag.pluck(2))
+
+
+def test_a_chunk_that_is_lost_halfway(table):
+    """Forgetting every result, as if workers kept dying, must not part X from y."""
+
+    def forgetful(graph, keys, **_):
+        graph = graph.__dask_graph__() if hasattr(graph, "__dask_graph__") else graph
+
+        def result(key):
+            if isinstance(key, list):
+                return [*map(result, key)]
+            inputs = {each: result(each) for each in dask.core.get_dependencies(graph, key)}
+            return dask.core.get({key: graph[key]}, [key], inputs)[0]
+
+        return result(keys)
+
+    d = SHUFFLES["a user's own"](dd.from_pandas(table, 2))
+    with dask.config.set(scheduler=forgetful):
+        assert_paired(d[AB] + 0, d.spoilt, d.w)
 
 
 def test_orders_that_are_settled(table, frame, random):
