@@ -11,6 +11,12 @@ import numpy as np
 WILD_GAP = 10
 # More of them than this share are a part of the data.
 WILD_SHARE = 0.05
+# Targets are changed, and not just overlooked, so their gap must be wider.
+WILD_TARGET_GAP = 100
+# If a measure's value is this many times a typical large one, all are clipped at the lesser
+# multiple. So many rows tell what is typical.
+WILD_VALUE, CLIPPED_VALUE = 30, 3
+TYPICAL_VALUE_ROWS = 100
 
 # ---- The measure ----
 
@@ -121,13 +127,29 @@ FEWEST_SAMPLES = 20
 # More folds, or more rows in them, would sharpen the comparison too little for their cost.
 HELD_OUT_ROWS = 2000
 VALIDATION_ROWS = 25_000
+# But the comparison rests on the rows outside the commonest class, so at least this many of those
+# are held out, as far as there are any. The pilot takes as many, before any other rows.
+MINORITY_ROWS = 200
+# Equal samples share a fold, unless new samples will repeat them too. That is so if they have this
+# many copies on average, or if their columns allow so few rows that each would come up twice.
+NATURAL_COPIES = 30
 # With this many rows for each weight, a model fits them hardly better than new ones. So many
 # training scores then serve for calibration, in place of held-out ones.
 ROWS_PER_WEIGHT = 10
 CALIBRATION_ROWS = 4000
+# The intercept varies by about 1 / √n, which the factor on the scores must not blow up. So that
+# factor has a normal prior, whose variance is this share of n.
+TEMPERATURE_PRIOR = 0.25
 
 # ---- The penalty and the solver ----
 
+# A class is rare if it has under this share of an equal part, yet a member for each fold. The
+# squared hinge is flat where such a class's members must be ranked, so "auto" takes the logistic
+# loss, and the exact solver, since stochastic steps seldom meet them.
+RARE_CLASS = 0.05
+# Beyond this many for each row outside the commonest class, further rows add little. Whitening and
+# the grid of alpha then go by that many.
+ROWS_PER_MINORITY_ROW = 10
 # Grids of alpha, in units that follow the features and y. Unwhitened features are nearly
 # collinear, so their grids reach further; the squared loss has each further value almost free.
 L1_ALPHAS = np.array([0.3, 0.1, 0.03, 0.01, 0.003])

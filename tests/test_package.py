@@ -47,7 +47,9 @@ def test_the_stubs_name_all_that_the_core_has():
     stubs = {
         getattr(node, "name", None) or node.target.id
         for node in body
-        if not hasattr(node, "names") and not getattr(node, "decorator_list", [])
+        if not hasattr(node, "names")
+        and "TypeAlias" not in ast.unparse(node)
+        and not getattr(node, "decorator_list", [])
     }
     public = [{name for name in names if name[0] != "_"} for names in (stubs, vars(_core))]
     assert public[0] == public[1]

@@ -5,6 +5,7 @@
 Stages only describe work. A consumer runs the whole chain on each block while it is in cache.
 """
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -48,6 +49,8 @@ class Summary:
     highest: float
     mean: float
     mean_size: float
+    # The size that the values were clipped to first.
+    bound: float = math.inf
 
 
 @dataclass(frozen=True)

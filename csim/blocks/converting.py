@@ -15,25 +15,28 @@ class Converting:
 
     original: Array
     dtype: DType
+    # Those of the original that it consists of; None for all.
+    rows: Array | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return tuple(self.original.shape)
+        return len(self), *self.original.shape[1:]
 
     @property
     def size(self) -> int:
-        return self.original.size
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
     def __len__(self) -> int:
-        return len(self.original)
+        return len(self.original if self.rows is None else self.rows)
 
-    def __getitem__(self, rows: Selection | list[int] | tuple[int, int]) -> Array:
+    def __getitem__(self, rows: Selection | list[int]) -> Array:
+        chosen = rows if self.rows is None else self.rows[rows]
         with np.errstate(over="ignore"):
-            return np.array(self.original[rows], self.dtype, order="C")
+            return np.array(self.original[chosen], self.dtype, order="C")
 
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)
@@ -42,7 +45,7 @@ class Converting:
         return float(self.original.min())
 
     def reshape(self, *shape: int) -> "Converting":
-        return Converting(self.original.reshape(shape), self.dtype)
+        return Converting(self.original.reshape(-1, *shape[1:]), self.dtype, self.rows)
 
     def blocks(self) -> Blocks:
         width = math.prod(self.shape[1:])

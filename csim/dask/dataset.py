@@ -102,7 +102,7 @@ class DaskDataset(Dataset):
             inputs=self.remote.X.parts,
             targets=persist(self.remote.map_labels(_encode, job)),
             stages=tuple(persist([shared(stage)])),
-            sample=values.take_rows(self.weighted_rows).densified(),
+            sample=values.densified(),
             total_rows=int(self.remote.X.starts[-1]),
             work=work.quietly(),
             is_costly=is_costly,

@@ -80,7 +80,7 @@ def _store(chunk: Any, *stages: Payload[Stage]) -> Array:
 
 def _summarize(chunk: Any, *stages: Payload[Stage]) -> tuple[list[float], int]:
     features = _features(chunk, stages)
-    return list(vars(features.summarize(ONE_TASK)).values()), features.n_rows
+    return list(vars(features.summarize(ONE_TASK)).values())[:4], features.n_rows
 
 
 def _sum_blocks(

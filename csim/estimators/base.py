@@ -21,6 +21,7 @@ from csim.samples.frames import check_same_columns
 from csim.samples.matrices import natural_dtype
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_dtype, is_word
+from csim.tasks.labels import read_mask
 
 L = TypeVar("L", bound=LandmarkModel)
 E = TypeVar("E", bound="MeasureEstimator[Any]")
@@ -155,7 +156,9 @@ def read_training(
         n_pairs=check_pair_count(estimator.n_pairs) if hasattr(estimator, "n_pairs") else None,
         **{name: getattr(estimator, name) for name in own if hasattr(estimator, name)},
     )
-    return Dataset(X, names, samples, dtype, landmark_mask=landmark_mask), settings
+    return Dataset(
+        X, names, samples, dtype, landmark_mask=read_mask(landmark_mask, len(samples))
+    ), settings
 
 
 def adopt(estimator: E, model: LandmarkModel, data: Dataset) -> E:

@@ -86,7 +86,7 @@ class LandmarkClassifier(_Classifier):
     cv : "auto", int, splitter or list of splits
         The folds that validate the measure, the transfer and alpha.
     scoring : str, scorer or None
-        What validation maximises. None is accuracy.
+        What validation maximises. None minimises the log loss of the calibrated scores.
     class_weight : dict, "balanced" or None
     dtype : float32, float64 or None
         The working precision. None is float32 if X is, else float64.
@@ -122,8 +122,6 @@ class LandmarkClassifier(_Classifier):
     feature_importances_ : array
         Each column's share of the distance, if that is "auto" or is learned.
     """
-
-    _validates_by_score = True
 
     n_nonzero: int | None = None
 

@@ -1,8 +1,7 @@
 """The base of the linear estimators on landmarks: parameters in, one fit, attributes out."""
 
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -37,8 +36,6 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
     tol: float | str | None = "auto"
     cv: Any = "auto"
     scoring: Any = None
-    # Whether validation goes by the task's own score if there is no `scoring`, and not by the loss.
-    _validates_by_score: ClassVar[bool] = False
 
     def _read_labels(
         self, y: Any, n_samples: int, sample_weight: Any, qid: Any
@@ -68,7 +65,6 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
             tol=self.tol,
             cv=check_cv_parameter(self.cv),
             scorer=check_scoring(self.scoring),
-            by_score=self._validates_by_score or self.scoring is not None,
         )
 
     def _attributes(self, model: LinearModel, inputs: dict[str, object]) -> dict[str, object]:
@@ -126,5 +122,5 @@ def fit_linear(
     require_y(y, estimator)
     data, settings = read_training(estimator, X, landmark_mask)
     task, labels = estimator._read_labels(y, len(data.samples), sample_weight, qid)
-    data = extend(replace(data, task=task, labels=labels, groups=groups))
+    data = extend(data.labelled(task, labels, groups))
     return adopt(estimator, fit_linear_model(data, estimator._settings(settings)), data)

@@ -30,9 +30,9 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     thresholds : "learned" or "fixed"
         Fixed ones are two apart.
     loss : "auto", "logistic", "hinge" or "squared_hinge"
-        "logistic" gives `predict_proba`.
+        "auto" is "logistic", which gives `predict_proba`.
     scoring : str, scorer or None
-        What validation maximises. None is `score`.
+        What validation maximises. None minimises the loss.
     similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, cv, class_weight, dtype, max_memory, n_jobs
@@ -52,8 +52,6 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.
     """
-
-    _validates_by_score = True
 
     order: Any = None
     thresholds: str = "learned"
@@ -118,13 +116,13 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         return self._task.predict(self._scores(X))
 
     def _has_probabilities(self) -> bool:
-        if not is_word(loss_name(self.loss), "logistic"):
+        if not is_word(loss_name(self.loss), "auto", "logistic"):
             raise AttributeError("Probabilities need the logistic loss.")
         return True
 
     @available_if(_has_probabilities)
     def predict_proba(self, X: Any) -> Array:
-        """Return a probability for each of `classes_`. It needs `loss="logistic"`.
+        """Return a probability for each of `classes_`. It needs the logistic loss.
 
         Parameters
         ----------

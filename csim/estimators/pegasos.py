@@ -238,7 +238,7 @@ class PegasosRegressor(RegressorMixin, _PegasosEstimator):
         self
         """
         rows = self._read_training(X, y, goes_on=False)
-        task, labels = Numbers.read(y, len(rows), sample_weight, bool(self.fit_intercept))
+        task, labels = self._read_labels(y, len(rows), sample_weight)
         return self._train(X, rows, task, labels, one_epoch=False)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -255,7 +255,7 @@ class PegasosRegressor(RegressorMixin, _PegasosEstimator):
         self
         """
         rows = self._read_training(X, y, goes_on=hasattr(self, "_model"))
-        own, labels = Numbers.read(y, len(rows), sample_weight, bool(self.fit_intercept))
+        own, labels = self._read_labels(y, len(rows), sample_weight)
         task = self._model.task if hasattr(self, "_model") else own
         if own.n_problems != task.n_problems:
             raise ValueError(f"y has {own.n_problems} outputs, but had {task.n_problems} before.")
@@ -273,3 +273,7 @@ class PegasosRegressor(RegressorMixin, _PegasosEstimator):
         array of shape (n_samples,) or (n_samples, n_outputs)
         """
         return model_of(self).task.predict(self._scores(X))
+
+    def _read_labels(self, y: Any, n_samples: int, sample_weight: Any) -> tuple[Numbers, Labels]:
+        loss = check_choice("loss", loss_name(self.loss), Numbers.losses)
+        return Numbers.read(y, n_samples, sample_weight, bool(self.fit_intercept), loss)

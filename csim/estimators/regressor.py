@@ -21,6 +21,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
     Parameters
     ----------
     loss : "auto", "squared", "epsilon_insensitive" or "huber"
+        "auto" is the squared loss, but warns of wild targets and clips them.
     epsilon : float or "auto"
         The error, in y's units, up to which the loss is zero, or for "huber" quadratic. "auto" is
         a tenth, or for "huber" a half, of y's robust standard deviation.

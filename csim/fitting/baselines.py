@@ -13,10 +13,17 @@ from csim.fitting.held_out import Outcome, rank_candidates
 from csim.fitting.measure_choice import choose_measure
 from csim.fitting.placement import Placement
 from csim.fitting.settings import Settings
-from csim.fitting.transfers import Transfers, find_two_highest, fit_transfer, needs_summary
+from csim.fitting.transfers import (
+    Transfers,
+    find_two_highest,
+    fit_transfer,
+    needs_summary,
+    summarize,
+)
 from csim.model.baselines import KernelAverage, NeighborModel, StumpModel, weighted_means
 from csim.model.landmarks import Landmarks
 from csim.model.transfer import Capped, Exponential, FittedTransfer, Transfer
+from csim.solvers.source import LocalSource
 from csim.support.parameters import make_generator
 from csim.tasks import Classes, Numbers
 
@@ -41,7 +48,7 @@ def fit_stumps(data: Dataset, settings: Settings, n_candidates: int) -> StumpMod
             stumps[learnable] = _core.boost_stumps(
                 similarities,
                 targets.native(),
-                landmark_rows=pool.indices if pool.pairs is None else None,
+                landmark_rows=data.landmark_rows(pool) if pool.pairs is None else None,
                 pairs=np.empty(0, np.int64) if pool.pairs is None else pool.pairs.ravel(),
                 rounds=rounds,
                 candidates=n_candidates,
@@ -69,11 +76,11 @@ def fit_kernel_average(
     """`transfers` is None for "auto"."""
     task, labels = data.supervision
     assert isinstance(task, Numbers)
-    landmarks, rows = _all_as_landmarks(data, settings), np.flatnonzero(data.usable)
-    weights = 1.0 if labels.weights is None else (labels.weights / labels.weights.max())[rows]
-    columns = labels.y.reshape(len(labels.y), -1)[rows]
+    landmarks = _all_as_landmarks(data, settings)
+    weights = 1.0 if labels.weights is None else labels.weights / labels.weights.max()
+    columns = labels.y.reshape(len(labels.y), -1)
     task = replace(task, offset=columns.mean(axis=0))
-    terms = np.c_[columns - task.offset, np.ones(len(rows))].T * weights
+    terms = np.c_[columns - task.offset, np.ones(len(columns))].T * weights
     options: list[Transfer] = ["identity"] if transfers is None else [*transfers.options]
     if transfers is None and landmarks.measure.kind == "distance":
         options = [*map(Exponential, defaults.KERNEL_RATES)]
@@ -86,8 +93,7 @@ def _all_as_landmarks(data: Dataset, settings: Settings) -> Landmarks:
         raise ValueError(
             "This model compares with training samples, so Precomputed must be square."
         )
-    measure, rows = choose_measure(data, settings), np.flatnonzero(data.usable)
-    return Landmarks(measure, data.samples.as_landmarks(rows), rows, data.dtype)
+    return data.as_landmarks(choose_measure(data, settings), np.arange(len(data.samples)))
 
 
 def _choose_transfer(
@@ -98,8 +104,8 @@ def _choose_transfer(
         return best, fit_transfer(best, measure.sign, None)
     held_out = np.arange(0, count, max(defaults.FOLDS, count // defaults.KERNEL_HELD_OUT_ROWS))
     values = measure.blocks(data.samples, landmarks.samples, data.dtype, work)
-    some = values.take_rows(np.flatnonzero(data.usable)[held_out]).store(work)
-    summary, second_highest = Blocks.of(some).summarize(work.quietly()), None
+    some = values.take_rows(held_out).store(work)
+    summary, second_highest = summarize(LocalSource.of(some, work.quietly()), measure.sign), None
     if isinstance(best, Capped):
         second_highest = find_two_highest(Blocks.of(some.T.copy()), measure.sign, work)[0]
     others, truth = np.setdiff1d(np.arange(count), held_out), (terms[:-1] / terms[-1]).T[held_out]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -10,9 +10,11 @@ from csim.blocks import Array, Blocks, DType, Work
 from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
+from csim.samples.duplicates import number_copies
 from csim.solvers.source import BlockSource, LocalSource
 from csim.solvers.targets import Targets
 from csim.tasks import Labels, Task
+from csim.tasks.labels import check_length
 
 
 @dataclass(frozen=True)
@@ -33,26 +35,62 @@ class Dataset:
     # Both are None for a model that needs no labels.
     task: Task | None = None
     labels: Labels | None = None
-    groups: Any = None
-    landmark_mask: Any = None
+    groups: Array | None = None
+    landmark_mask: Array | None = None
+    # If rows of weight 0 were dropped: the data as it was given, and which of its rows are left.
+    given: "Dataset | None" = None
+    rows: Array | None = None
 
     def fit_measure(self, measure: Measure, work: Work) -> Measure:
         """Return the measure with the constants that all the samples give it."""
-        return measure.fitted_on(self.samples, work)
+        # A precomputed matrix is checked whole.
+        whole = self.given if self.given and self.samples.holds_values else self
+        return measure.fitted_on(whole.samples, work)
 
     def all_rows(
         self, landmarks: Landmarks, values: Blocks, work: Work
     ) -> tuple[BlockSource, Targets]:
         """Return the values and targets to train on, given the values of the rows at hand."""
-        rows = self.weighted_rows
-        return LocalSource(values.take_rows(rows), work), self.targets.take_rows(rows)
+        return LocalSource(values, work), self.targets
 
     def numbered(self, landmarks: Landmarks) -> Landmarks:
         """Return the landmarks with their positions among all the rows."""
         return landmarks
 
-    def labelled(self, task: Task, labels: Labels) -> Self:
-        return replace(self, task=task, labels=labels)
+    def labelled(self, task: Task, labels: Labels, groups: Any = None) -> "Dataset":
+        """Return the data with its labels, and without the rows of weight 0."""
+        mask = self.landmark_mask
+        if groups is not None:
+            check_length("groups", groups := np.asarray(groups), len(self.samples))
+        data = replace(self, task=task, labels=labels.simplified(), groups=groups)
+        if labels.weights is None or labels.weights.all():
+            return data
+        rows = np.flatnonzero(labels.weights)
+        return replace(
+            data,
+            samples=self.samples.select(rows),
+            labels=labels.take(rows).simplified(),
+            groups=None if groups is None else groups[rows],
+            landmark_mask=None if mask is None else mask[rows],
+            given=data,
+            rows=rows,
+        )
+
+    def positions(self, rows: Array) -> Array:
+        """Return where rows of the given data lie among the samples, or −1 if they were dropped."""
+        if self.rows is None:
+            return rows
+        found = np.minimum(np.searchsorted(self.rows, rows), len(self.rows) - 1)
+        return np.where(self.rows[found] == rows, found, -1)
+
+    def landmark_rows(self, landmarks: Landmarks) -> Array | None:
+        """Return each landmark's position among the samples, if landmarks are samples."""
+        rows = landmarks.indices if self.samples.can_be_landmarks else None
+        return None if rows is None else self.positions(rows)
+
+    def as_landmarks(self, measure: Measure, positions: Array) -> Landmarks:
+        indices = positions if self.rows is None else self.rows[positions]
+        return Landmarks(measure, self.samples.as_landmarks(positions), indices, self.dtype)
 
     @property
     def supervision(self) -> tuple[Task, Labels]:
@@ -70,12 +108,6 @@ class Dataset:
         return None if self.task is None else self.task.strata(self.supervision[1])
 
     @cached_property
-    def usable(self) -> Array:
-        """A mask of the rows that have weight."""
-        weights = None if self.labels is None else self.labels.weights
-        return np.ones(len(self.samples), bool) if weights is None else weights > 0
-
-    @cached_property
-    def weighted_rows(self) -> Array | None:
-        """The rows that have weight, or None if all do."""
-        return None if self.usable.all() else np.flatnonzero(self.usable)
+    def copies(self) -> Array | None:
+        """A number for each sample, shared by equal ones. None if no fold need mind them."""
+        return number_copies(self.samples)

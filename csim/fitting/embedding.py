@@ -7,6 +7,7 @@ from csim.blocks import Blocks
 from csim.blocks.storage import cache_values
 from csim.fitting.dataset import Dataset
 from csim.fitting.measure_choice import choose_measure
+from csim.fitting.memory import count_features, require_covariance
 from csim.fitting.placement import Placement
 from csim.fitting.settings import Settings
 from csim.fitting.transfers import Transfers, needs_summary
@@ -27,6 +28,8 @@ def fit_embedding(
     reused: bool,
 ) -> tuple[EmbeddingModel, Blocks]:
     """Return the model and the training values, which last as long as `files` is open."""
+    if whiten:
+        require_covariance(count_features(data, settings))
     measure, work = choose_measure(data, settings), settings.work
     if settings.n_pairs is None or settings.pairs is not None:  # Labels served only the measure.
         data = replace(data, task=None, labels=None)
@@ -37,7 +40,8 @@ def fit_embedding(
         and [reused, whiten, needs_summary(transfers.options[0])].count(True) > 1
     ):
         values = cache_values(values, True, files, work)[0]
-    (option,) = transfers.fit(LocalSource(values, work), measure.sign)
+    rows = data.landmark_rows(landmarks)
+    (option,) = transfers.fit(LocalSource(values, work), measure.sign, rows)
     embedding = Singles(len(landmarks)) if landmarks.pairs is None else Pairs(landmarks.pairs)
     features, whitening = FeatureMap(embedding, option.fitted), None
     if whiten:

@@ -1,16 +1,17 @@
-"""Splitting the training samples for validation."""
+"""Splits the training samples for validation."""
 
 from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import GroupKFold, check_cv
 
+from csim import defaults
 from csim.blocks import Array
-from csim.defaults import FEWEST_SAMPLES, FOLDS, HELD_OUT_ROWS, VALIDATION_ROWS
 from csim.fitting.dataset import Dataset
 from csim.support.parameters import invalid_parameter, is_word
-from csim.tasks.labels import check_length
 
 # The rows to train on, and the rows held out.
 Fold: TypeAlias = tuple[Array, Array]
@@ -20,60 +21,109 @@ def check_cv_parameter(cv: Any) -> Any:
     is_count = isinstance(cv, Integral) and int(cv) >= 2
     is_splits = not isinstance(cv, str) and (hasattr(cv, "split") or hasattr(cv, "__iter__"))
     if not (is_count or is_splits or cv is None or is_word(cv, "auto")):
-        raise invalid_parameter(
-            "cv", cv, "'auto'", "a number of folds above 1", "a splitter", "a list of splits"
-        )
+        accepted = "'auto'", "a number of folds above 1", "a splitter", "a list of splits"
+        raise invalid_parameter("cv", cv, *accepted)
     return cv
 
 
 def make_folds(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold]:
-    """Split the rows that have weight. There may be too few for any fold."""
-    (task, known), usable = data.supervision, data.usable
-    strata = data.strata if task.has_classes or is_word(cv, "auto") else None
-    labels, queries = np.zeros(len(usable), np.int64) if strata is None else strata, known.queries
-    groups = queries if data.groups is None else data.groups
-    if groups is not None:
-        groups = np.asarray(groups)
-        check_length("groups", groups, len(labels))
+    """Split the samples. There may be too few for any fold."""
     if is_word(cv, "auto"):
-        folds = _automatic_folds(labels, groups, np.flatnonzero(usable), random)
-    else:
-        if groups is not None and (cv is None or isinstance(cv, Integral)):
-            cv = GroupKFold(FOLDS if cv is None else cv)
-        rows = np.arange(len(labels))
-        splits = check_cv(cv, labels, classifier=strata is not None).split(data.X, labels, groups)
-        folds = [(rows[train][usable[train]], rows[test][usable[test]]) for train, test in splits]
-    if queries is not None and any(
-        np.isin(queries[test], queries[train]).any() for train, test in folds
-    ):
-        raise ValueError(
-            "cv or groups splits a query. Use a splitter of groups, such as GroupKFold."
-        )
+        folds = _automatic_folds(data, random)
+    elif cv is None or isinstance(cv, Integral):
+        folds = _counted_folds(int(cv or defaults.FOLDS), data, random)
+    else:  # A splitter numbers the rows as they were given.
+        given = data.given or data
+        rows = data.positions(np.arange(len(given.samples)))
+        splits = check_cv(cv).split(given.X, _classes(given), _given_groups(given))
+        parts = [(rows[train], rows[test]) for train, test in splits]
+        folds = [(train[train >= 0], test[test >= 0]) for train, test in parts]
+    queries = data.supervision[1].queries
+    for train, test in folds:
+        if queries is not None and np.isin(queries[test], queries[train]).any():
+            raise ValueError(
+                "cv or groups splits a query. Use a splitter of groups, such as GroupKFold."
+            )
     return [(train, test) for train, test in folds if len(train) and len(test)]
 
 
-def _automatic_folds(
-    labels: Array, groups: Array | None, rows: Array, random: np.random.Generator
-) -> list[Fold]:
-    if len(rows) < FEWEST_SAMPLES:
+def minority_of(data: Dataset) -> Array:
+    """Return a mask of the rows outside the commonest class. Without classes, that is all."""
+    counts = np.bincount(classes := _classes(data))
+    is_minority: Array = counts[classes] < counts.max()
+    return is_minority if is_minority.any() else ~is_minority
+
+
+def _classes(data: Dataset) -> Array:
+    task, labels = data.supervision
+    return labels.y if task.has_classes else np.zeros(len(labels.y), np.int64)
+
+
+def _given_groups(data: Dataset) -> Array | None:
+    return data.supervision[1].queries if data.groups is None else data.groups
+
+
+def _joined_groups(data: Dataset) -> Array | None:
+    """Number the user's groups, with those joined that share a sample, if enough are left."""
+    if (given := _given_groups(data)) is None:
+        return None
+    groups: Array = np.unique(given, return_inverse=True)[1]
+    if data.copies is None or data.supervision[1].queries is not None:
+        return groups
+    size = 2 * len(groups)
+    links = coo_array((np.ones(len(groups)), (groups, len(groups) + data.copies)), (size, size))
+    joined: Array = connected_components(links, directed=False)[1][groups]
+    return joined if np.bincount(joined).max() * defaults.FOLDS <= 2 * len(groups) else groups
+
+
+def _deal(data: Dataset, count: int, random: np.random.Generator) -> list[Array]:
+    """Deal out the samples class by class, which stratifies them, with equal ones together."""
+    copies = np.arange(len(data.samples)) if data.copies is None else data.copies
+    shuffled = random.permutation(np.unique(copies, return_index=True)[1])
+    strata = np.zeros(len(shuffled)) if data.strata is None else data.strata[shuffled]
+    # The classes go by first appearance, so that their names don't matter.
+    _, firsts, numbers = np.unique(strata, return_index=True, return_inverse=True)
+    folds = np.empty(len(shuffled), np.int64)
+    folds[copies[shuffled[np.argsort(firsts[numbers], kind="stable")]]] = (
+        np.arange(len(folds)) % count
+    )
+    return [np.flatnonzero(folds[copies] == fold) for fold in range(count)]
+
+
+def _counted_folds(count: int, data: Dataset, random: np.random.Generator) -> list[Fold]:
+    rows, groups = np.arange(len(data.samples)), _joined_groups(data)
+    if groups is not None:
+        enough = len(np.unique(groups)) >= count
+        return list(GroupKFold(count).split(rows, groups=groups if enough else _given_groups(data)))
+    if data.copies is not None:
+        return [(np.setdiff1d(rows, test), test) for test in _deal(data, count, random)]
+    splitter = check_cv(count, _classes(data), classifier=data.supervision[0].has_classes)
+    return list(splitter.split(rows, _classes(data)))
+
+
+def _automatic_folds(data: Dataset, random: np.random.Generator) -> list[Fold]:
+    rows, groups = np.arange(len(data.samples)), _joined_groups(data)
+    n_groups = len(rows) if groups is None else len(np.unique(groups))
+    if len(rows) < defaults.FEWEST_SAMPLES or n_groups < 2:
         return []
     if groups is None:
-        # Dealing out the rows class by class stratifies them, however small a class is.
-        shuffled = random.permutation(rows)
-        dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
-        held_out = [np.sort(dealt[fold::FOLDS]) for fold in range(FOLDS)]
+        held_out = _deal(data, defaults.FOLDS, random)
     else:
-        n_groups = len(np.unique(groups[rows]))
-        if n_groups < 2:
-            return []
-        splits = GroupKFold(min(FOLDS, n_groups)).split(rows, groups=groups[rows])
-        held_out = [rows[test] for _train, test in splits]
-    enough = np.searchsorted(np.cumsum([len(test) for test in held_out]), HELD_OUT_ROWS) + 1
-    folds = [(np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[:enough]]
-    if len(rows) <= VALIDATION_ROWS:
+        splitter = GroupKFold(min(defaults.FOLDS, n_groups))
+        held_out = [test for _train, test in splitter.split(rows, groups=groups)]
+    is_minority = minority_of(data)
+    counts = np.cumsum([(len(test), is_minority[test].sum()) for test in held_out], axis=0)
+    n_short = (counts < (defaults.HELD_OUT_ROWS, defaults.MINORITY_ROWS)).any(axis=1).sum()
+    folds = [
+        (np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[: n_short + 1]
+    ]
+    share = max(
+        defaults.VALIDATION_ROWS / len(rows), defaults.MINORITY_ROWS / counts[len(folds) - 1, 1]
+    )
+    if share >= 1:
         return folds
     # Whole groups stay or go, so that a query keeps its items.
-    owners = np.arange(len(labels)) if groups is None else np.unique(groups, return_inverse=True)[1]
-    stays = (random.random(owners.max() + 1) * len(rows) < VALIDATION_ROWS)[owners]
+    owners = rows if groups is None else groups
+    stays = (random.random(owners.max() + 1) < share)[owners]
     smaller = [(train[stays[train]], test[stays[test]]) for train, test in folds]
     return smaller if all(len(part) > 1000 for fold in smaller for part in fold) else folds

@@ -38,6 +38,12 @@ class Outcome:
         return other.loss - self.loss > defaults.CLEAR_GAIN * standard_error
 
 
+def mean_score(scores: Iterable[float]) -> float | None:
+    """Return the mean over the folds that could be scored. The others are NaN."""
+    known = [each for each in scores if not np.isnan(each)]
+    return float(np.mean(known)) if known else None
+
+
 def rank_candidates(
     candidates: Iterable[Candidate],
     evaluate: Callable[[Candidate], Outcome],

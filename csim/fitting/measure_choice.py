@@ -14,13 +14,14 @@ from csim.fitting.held_out import Outcome, rank_candidates
 from csim.fitting.pilot import Pilot, Splits
 from csim.fitting.scale_learning import learn_factors
 from csim.fitting.settings import Settings
-from csim.fitting.transfers import fit_transfer
+from csim.fitting.transfers import fit_transfer, summarize
 from csim.measures.base import Measure
 from csim.measures.encoding import SCALINGS
 from csim.measures.numeric import Cosine, Euclidean, Manhattan
 from csim.measures.scales import ScaledMeasure
 from csim.measures.table_distance import METRICS, TableDistance
 from csim.model.transfer import Exponential
+from csim.solvers.source import LocalSource
 from csim.support.parameters import make_generator
 
 Chosen = TypeVar("Chosen", bound=Measure)
@@ -107,6 +108,7 @@ class MeasureSearch:
         some, work = self.data.samples.take(self.pilot.rows), self.work.quietly()
         landmarks = self.pilot.landmarks(defaults.PILOT_LANDMARKS)
         values = measure.blocks(some, some.take(landmarks), self.data.dtype, work).stored(work)
-        transfer = fit_transfer(_PILOT_TRANSFER, measure.sign, values.summarize(work))
+        summary = summarize(LocalSource(values, work), measure.sign, landmarks)
+        transfer = fit_transfer(_PILOT_TRANSFER, measure.sign, summary)
         features = transfer.apply(values, 1.0, work).store(work)
         return features.astype(np.float64, copy=False), landmarks

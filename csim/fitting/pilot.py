@@ -11,8 +11,8 @@ from scipy.linalg.lapack import dposv
 from csim import defaults
 from csim.blocks import Array
 from csim.fitting.dataset import Dataset
-from csim.fitting.folds import Fold, make_folds
-from csim.fitting.held_out import Outcome, rank_candidates
+from csim.fitting.folds import Fold, make_folds, minority_of
+from csim.fitting.held_out import Outcome, mean_score, rank_candidates
 from csim.solvers.source import centred_within_queries
 from csim.solvers.targets import Targets
 from csim.tasks import Labels, Task
@@ -26,7 +26,7 @@ class Splits:
     data: Dataset
     cv: Any
     scorer: Scorer | None
-    # Gives the generator for the folds (1) and for the pilot (2).
+    # Gives the generator for the folds (1) and for the pilot (2 and 3).
     random: Callable[[int], np.random.Generator]
 
     @cached_property
@@ -42,7 +42,21 @@ class Splits:
             targets = replace(targets, values=np.clip(targets.values, low - reach, high + reach))
         folds, everyone = self.folds[: defaults.PILOT_FOLDS], np.arange(len(labels.y))
         whole = Pilot(everyone, folds, task.for_least_squares(), labels, targets, self.scorer)
-        return whole.take(_draw_rows(folds, labels, self.random(2)))
+        is_minority = minority_of(self.data)
+        rows = _draw_rows(folds, labels, self.random(2))
+        # If the draw leaves too few of the rare classes, more join it, and weigh that much less.
+        others = np.setdiff1d(np.flatnonzero(is_minority), rows)
+        n_drawn, n_common = int(is_minority[rows].sum()), int((~is_minority).sum())
+        more = self.random(3).permutation(others)[: max(0, defaults.MINORITY_ROWS - n_drawn)]
+        if len(more) == 0 or n_drawn == len(rows):
+            return whole.take(rows)
+        rare_share, common_share = (
+            (n_drawn + len(more)) / is_minority.sum(),
+            (len(rows) - n_drawn) / n_common,
+        )
+        factors = np.where(is_minority, common_share / rare_share, 1)
+        weights = factors if targets.weights is None else factors * targets.weights
+        return replace(whole, targets=replace(targets, weights=weights)).take(np.r_[rows, more])
 
 
 def _draw_rows(folds: Sequence[Fold], labels: Labels, random: np.random.Generator) -> Array:
@@ -140,7 +154,7 @@ class Pilot:
         if self.scorer is None:
             return Outcome(losses)
         folds = zip(predictions, map(self.labels.take, tests), strict=True)
-        return Outcome(losses, float(np.mean([self.task.score(*f, self.scorer) for f in folds])))
+        return Outcome(losses, mean_score([self.task.score(*each, self.scorer) for each in folds]))
 
 
 class Ridge:

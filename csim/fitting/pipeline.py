@@ -11,6 +11,7 @@ from csim.blocks.storage import cache_values
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import make_folds
 from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
+from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import Placement
 from csim.fitting.screening import screen
@@ -21,6 +22,7 @@ from csim.fitting.validation import Validation, validate
 from csim.model.features import FeatureMap
 from csim.model.linear import Head, LinearModel, Report
 from csim.model.transfer import Transfer
+from csim.samples.duplicates import number_copies
 from csim.solvers.base import Training
 from csim.solvers.source import BlockSource
 from csim.solvers.targets import Targets
@@ -31,6 +33,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
     task, random = data.supervision[0], make_generator(settings.random_state)
     seed = int(random.integers(2**63))
     trainer = make_trainer(data, settings, seed)
+    require_fit_memory(data, settings, trainer)
     splits = Splits(data, settings.cv, settings.scorer, lambda k: np.random.default_rng([seed, k]))
 
     # 1. Choose the measure, and fit its constants.
@@ -39,7 +42,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
     # 2. Place the landmarks, and lay out each problem's features.
     placement = Placement(data, settings, measure, random)
     landmarks, values = placement.place(lambda: gain_from_landmarks(measure, splits, settings.work))
-    landmark_rows = landmarks.indices if data.samples.can_be_landmarks else None
+    landmark_rows = data.landmark_rows(landmarks)
     designs = make_designs(landmarks, task.n_problems, settings)
 
     with ExitStack() as files:
@@ -51,8 +54,8 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
 
         # 4. Search the transfer and alpha: first on the pilot, then with the real model.
         search = Search(settings, splits, trainer, designs, values, landmark_rows, work)
-        may_cap = landmark_rows is not None and measure.kind == "similarity"
-        options, screening = screen(settings.transfers.fit(source, measure.sign, may_cap), search)
+        options = settings.transfers.fit(source, measure.sign, landmark_rows, searches)
+        options, screening = screen(options, search)
         grids = [search.grid(option) for option in options]
         validation = validate(search, grids, splits.folds if searches else [], settings.scorer)
         choices = _choose(search, grids, validation)
@@ -61,7 +64,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
         heads, (planes, n_iter, _converged) = _solve(search, choices, source, targets)
         task = task.with_thresholds(None if planes.thresholds is None else planes.thresholds[0])
         weights = LinearModel.in_task_shape(task, planes.coef, planes.intercept)
-        cv_results = None if validation is None else validation.report(settings.by_score)
+        cv_results = None if validation is None else validation.report()
         report = Report(*_as_reported(choices, settings.per_class), n_iter, cv_results, screening)
         model = LinearModel(task, *weights, data.numbered(landmarks), heads, report)
 
@@ -80,7 +83,7 @@ def _choose(search: Search, grids: list[Grid], validation: Validation | None) ->
     if validation is None:
         return [search.default_choice(grids)] * len(search.designs)
     numbers, settings = range(len(search.designs)), search.settings
-    return [validation.best(settings.by_score, k if settings.per_class else None) for k in numbers]
+    return [validation.best(k if settings.per_class else None) for k in numbers]
 
 
 def _as_reported(
@@ -113,15 +116,18 @@ def _held_out_scores(
 ) -> tuple[Array, Array]:
     """Return some rows and their scores, held out unless the model can hardly overfit them."""
     splits, designs = search.splits, search.designs
-    usable = np.flatnonzero(splits.data.usable)
-    if validation is None and len(usable) < defaults.ROWS_PER_WEIGHT * designs[0].embedding.width:
+    n_samples, random = len(splits.data.samples), np.random.default_rng(search.trainer.seed)
+    rows = np.sort(random.choice(n_samples, min(n_samples, defaults.CALIBRATION_ROWS), False))
+    n_distinct = n_samples
+    # These rows are looked at first, to spare a large fit the search for copies.
+    if validation is None and number_copies(splits.data.samples.take(rows)) is not None:
+        n_distinct = n_samples if splits.data.copies is None else splits.data.copies.max() + 1
+    if validation is None and n_distinct < defaults.ROWS_PER_WEIGHT * designs[0].embedding.width:
         grid = Grid(choices[0].option, np.array([choices[0].alpha]))
         folds = make_folds("auto", splits.data, splits.random(1))[:2]
         validation = validate(search, [grid], folds, None)
         choices = choices if validation is None else validation.choices * len(designs)
     if validation is None:
-        random = np.random.default_rng(search.trainer.seed)
-        rows = np.sort(random.choice(usable, min(len(usable), defaults.CALIBRATION_ROWS), False))
         return rows, model.scores(search.values.take_rows(rows), search.work)
     numbers = map(validation.choices.index, choices)
     columns = [validation.outputs[n][:, d.problems] for n, d in zip(numbers, designs, strict=True)]

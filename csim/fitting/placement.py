@@ -69,16 +69,16 @@ class Placement:
         return self._compared(*self._pool()) if self.settings.pairs is None else self._own_pairs()
 
     def _automatic_count(self, gain: Callable[[], float] | None) -> int:
-        samples, n_usable = self.data.samples, int(self.data.usable.sum())
+        samples = self.data.samples
         if has_sparse_values(samples):
             return len(samples)
         if gain is None:
             wanted: float = defaults.USUAL_LANDMARKS
         elif self.is_costly or samples.holds_values:
-            wanted = np.clip(defaults.COSTLY_VALUES / n_usable, *defaults.COSTLY_LANDMARKS)
+            wanted = np.clip(defaults.COSTLY_VALUES / len(samples), *defaults.COSTLY_LANDMARKS)
         else:
-            by_root = defaults.LANDMARKS_PER_ROOT * n_usable**0.5
-            wanted = min(n_usable, by_root, defaults.MOST_LANDMARKS)
+            by_root = defaults.LANDMARKS_PER_ROOT * len(samples) ** 0.5
+            wanted = min(len(samples), by_root, defaults.MOST_LANDMARKS)
             if wanted > defaults.USUAL_LANDMARKS:
                 doublings = float(np.clip(gain(), 0, 1)) / defaults.GAIN_PER_DOUBLING
                 wanted = min(wanted, defaults.USUAL_LANDMARKS * 2**doublings)
@@ -92,7 +92,7 @@ class Placement:
                 "pairs=(positives, negatives), or name training rows with landmark_mask."
             )
         assert strata is not None
-        n_classes = len(np.unique(strata[self.data.usable]))
+        n_classes = len(np.unique(strata))
         self._check_count()
         if not isinstance(count, str) and count < n_classes:
             raise invalid_parameter(
@@ -100,7 +100,7 @@ class Placement:
             )
         usual = max(2 * (self.settings.n_pairs or 0), n_classes)
         pool, values = self._draw(lambda: usual, None)
-        if len(np.unique(strata[pool.indices])) < n_classes:
+        if len(np.unique(strata[self.data.landmark_rows(pool)])) < n_classes:
             raise ValueError("landmark_mask must include a sample of every class, to form pairs.")
         return pool, values
 
@@ -108,7 +108,8 @@ class Placement:
         """Draw `n_pairs` for each positive class in turn, and keep the landmarks in them."""
         (pool, values), strata = self._pool(), self.data.supervision[1].y
         positives = self.data.targets.outputs
-        pairs = [draw_pairs(strata[pool.indices], each, n_pairs, self.random) for each in positives]
+        labels = strata[self.data.landmark_rows(pool)]
+        pairs = [draw_pairs(labels, each, n_pairs, self.random) for each in positives]
         used, positions = np.unique(np.vstack(pairs), return_inverse=True)
         landmarks = replace(pool.take(used), pairs=positions.reshape(-1, 2))
         return self._compared(landmarks, None if values is None else values.take(used, axis=1))
@@ -133,7 +134,7 @@ class Placement:
         return landmarks, self.measure.blocks(data.samples, landmarks.samples, data.dtype, work)
 
     def _at(self, indices: Array) -> Landmarks:
-        return replace(self._own(self.data.samples.as_landmarks(indices)), indices=indices)
+        return self.data.as_landmarks(self.measure, indices)
 
     def _own(self, samples: Samples) -> Landmarks:
         return Landmarks(self.measure, samples, samples.column_numbers, self.data.dtype)
@@ -148,7 +149,7 @@ class Placement:
         count, strata, mask = self.settings.n_landmarks, self.data.strata, self.data.landmark_mask
         if not self.data.samples.can_be_landmarks:
             return self._draw_columns(rule), None
-        eligible = self.data.usable if mask is None else self.data.usable & self._read_mask(mask)
+        eligible = np.ones(len(self.data.samples), bool) if mask is None else mask
         candidates = np.flatnonzero(eligible)
         if len(candidates) == 0:
             raise ValueError("landmark_mask names no sample that has a weight above zero.")
@@ -173,8 +174,9 @@ class Placement:
             )
         count, n_columns = self.settings.n_landmarks, self.data.samples.width or 0
         if isinstance(count, str) or count >= n_columns:
-            return self._at(np.arange(n_columns))
-        return self._at(np.sort(self.random.choice(n_columns, count, replace=False)))
+            return self._own(self.data.samples.as_landmarks(np.arange(n_columns)))
+        columns = np.sort(self.random.choice(n_columns, count, replace=False))
+        return self._own(self.data.samples.as_landmarks(columns))
 
     def _draw_diverse(self, eligible: Array, count: int, farthest: bool) -> Drawn:
         data, work, sign = self.data, self.settings.work, self.measure.sign
@@ -188,15 +190,6 @@ class Placement:
         chosen.sort()
         values = np.column_stack([*map(column, chosen.tolist())]) if keeps else None
         return self._at(chosen), values
-
-    def _read_mask(self, mask: Any) -> Array:
-        values, shape = np.asarray(mask), self.data.usable.shape
-        if values.dtype != bool or values.shape != shape:
-            raise ValueError(
-                f"landmark_mask must be booleans of shape {shape}; got {values.dtype} of shape "
-                f"{values.shape}."
-            )
-        return values
 
     def _read_own(self, given: Any, name: str) -> Samples:
         if given is None:

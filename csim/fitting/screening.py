@@ -24,7 +24,7 @@ def screen(
     count = 1 if search.settings.is_automatic else defaults.FINALISTS
     is_wide = count > 1 and 2 * values.n_cols >= values.n_rows
     width = defaults.WIDE_SCREENING_LANDMARKS if is_wide else defaults.PILOT_LANDMARKS
-    places = np.full(values.n_rows, -1)
+    places = np.full(values.n_rows + 1, -1)  # The last is for a landmark that is no row.
     places[pilot.rows] = np.arange(len(pilot.rows))
     if landmark_rows is None:
         positions = np.full(values.n_cols, -1)

@@ -85,13 +85,13 @@ class Search:
     def _alpha_unit(self, option: TransferOption) -> float:
         """Return the factor that makes automatic alphas follow the units of the features and y."""
         trainer, data, work = self.trainer, self.splits.data, self.work.quietly()
-        spread = data.targets.take_rows(data.weighted_rows).spread()
-        slope = float(trainer.objective.typical_slope(spread))
+        spread = data.targets.spread()
+        slope = float(trainer.objective.typical_slope(spread)) * trainer.row_share
         if trainer.whiten:
             return slope / spread
-        rows = np.flatnonzero(data.usable)
         features = self.designs[0].embedding.embed(self.values, option.fitted, work)
-        some = features.take_rows(rows[:: max(1, len(rows) // _VARIANCE_ROWS)])
+        step = max(1, len(data.samples) // _VARIANCE_ROWS)
+        some = features.take_rows(np.arange(0, len(data.samples), step))
         stored = Rows(some.minus_fill() if isinstance(some, SparseBlocks) else some.store(work))
         variance = float(stored.variances(work).mean()) or 1.0
         if trainer.objective.penalty == "l1":

@@ -51,8 +51,6 @@ class LinearSettings(Settings):
     tol: float | str | None
     cv: Any
     scorer: Scorer | None
-    # Whether validation goes by the score, or by the loss alone.
-    by_score: bool
 
 
 def check_pair_count(n_pairs: object) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 
 from csim import defaults
 from csim.fitting.dataset import Dataset
+from csim.fitting.folds import minority_of
 from csim.fitting.placement import has_sparse_values
 from csim.fitting.settings import LinearSettings
 from csim.solvers.base import Stopping
@@ -14,6 +15,7 @@ from csim.solvers.table import SOLVER_NAMES, find_solver
 from csim.solvers.targets import Targets
 from csim.solvers.trainer import Trainer
 from csim.support.parameters import check_choice, is_word
+from csim.tasks.classes import has_rare_class
 
 
 def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
@@ -36,7 +38,8 @@ def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
     alphas = settings.alphas or ()
     ridge = alphas[0] if len(alphas) == 1 and objective.penalty == "l2" and not whiten else None
     stopping = Stopping.checked(settings.max_iter, tol)
-    return Trainer(objective, stopping, solver, whiten, settings.n_nonzero, ridge, seed)
+    share = 1.0 if alphas else min(1, defaults.ROWS_PER_MINORITY_ROW * minority_of(data).mean())
+    return Trainer(objective, stopping, solver, whiten, settings.n_nonzero, ridge, seed, share)
 
 
 def for_validation(trainer: Trainer, targets: Targets, n_cols: int) -> Trainer:
@@ -67,6 +70,7 @@ def _solver_name(data: Dataset, settings: LinearSettings, objective: Objective) 
         return name
     # Whitened classes are the one case where a few stochastic epochs are already good enough.
     suits = data.targets.kind.has_classes and settings.whiten is not False and data.is_local
+    suits = suits and not has_rare_class(data.supervision[1])
     is_stochastic = is_perceptron or (suits and not is_l1 and objective.loss != "squared")
     return "pegasos" if is_stochastic else "exact"
 
@@ -74,6 +78,6 @@ def _solver_name(data: Dataset, settings: LinearSettings, objective: Objective) 
 def _automatic_epsilon(data: Dataset, loss: str) -> float:
     if loss not in defaults.EPSILONS:
         return 0.0
-    values = data.targets.take_rows(data.weighted_rows).values
+    values = data.targets.values
     deviation = 1.4826 * float(np.median(np.abs(values - np.median(values, axis=0))))
     return defaults.EPSILONS[loss] * (deviation or data.targets.spread())

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from csim import defaults
 from csim.blocks import Array, Blocks, Summary, Work
-from csim.model.transfer import Capped, Exponential, FittedTransfer, Ramp, Transfer
+from csim.model.transfer import Capped, Exponential, FittedTransfer, Ramp, Transfer, clipped
 from csim.solvers.source import BlockSource, thin_rows
 from csim.support.parameters import check_number, check_positive, invalid_parameter, is_word
 
@@ -46,13 +47,17 @@ class Transfers:
             raise invalid_parameter("transfer", transfer, accepted)
         return Transfers.checked(transfer, for_pairs)
 
-    def fit(self, values: BlockSource, sign: float, may_cap: bool = False) -> list[TransferOption]:
-        """Fit each one's constants. With `may_cap`, "auto" adds some for a heavy diagonal."""
+    def fit(
+        self, values: BlockSource, sign: float, landmark_rows: Array | None, searches: bool = False
+    ) -> list[TransferOption]:
+        """Fit each one's constants. "auto" adds some if the diagonal is heavy."""
         options, second = list(self.options), None
-        summary = values.summarize() if any(map(needs_summary, options)) else None
-        may_cap &= self.is_automatic
+        is_needed = searches or any(map(needs_summary, options))
+        summary = summarize(values, sign, landmark_rows) if is_needed else None
+        may_cap = self.is_automatic and sign > 0 and landmark_rows is not None
         if summary is not None and (may_cap or any(isinstance(each, Capped) for each in options)):
-            second, highest = find_two_highest(thin_rows(values.local_rows), sign, values.work)
+            local = clipped(summary.bound, thin_rows(values.local_rows))
+            second, highest = find_two_highest(local, sign, values.work)
             mean = sign * summary.mean
             usual = np.median(second) - mean
             if may_cap and np.mean(highest) - mean > defaults.HEAVY_DIAGONAL * usual:
@@ -78,6 +83,26 @@ def _check_one(transfer: object, for_pairs: bool) -> Transfer:
     return cast(Transfer, transfer)
 
 
+def summarize(values: BlockSource, sign: float, landmark_rows: Array | None = None) -> Summary:
+    """Summarise the training values, clipped if some are wild."""
+    summary, local = values.summarize(), values.local_rows
+    largest = max(summary.highest, -summary.lowest)
+    if largest < defaults.WILD_GAP / 2 * summary.mean_size or (sign > 0 and landmark_rows is None):
+        return summary
+    sizes = np.abs(values.some_rows(defaults.TYPICAL_VALUE_ROWS))
+    typical = float(np.median(np.quantile(sizes, 1 - defaults.WILD_SHARE, axis=0)))
+    if sign > 0 and landmark_rows is not None:  # A similarity may rightly peak on the diagonal.
+        columns = np.arange(0, local.n_cols, -(-local.n_cols // defaults.TYPICAL_VALUE_ROWS))
+        own = local.take_cols(columns).take_rows(landmark_rows[columns].clip(0))
+        typical = max(
+            typical, float(np.median(np.abs(own.store(values.work.quietly()).diagonal())))
+        )
+    if not 0 < defaults.WILD_VALUE * typical < largest or local.n_rows < defaults.FEWEST_SAMPLES:
+        return summary
+    bound = defaults.CLIPPED_VALUE * typical
+    return replace(values.then(partial(clipped, bound)).summarize(), bound=bound)
+
+
 def needs_summary(transfer: Transfer) -> bool:
     return isinstance(transfer, Exponential | Ramp | Capped) or is_word(transfer, "log")
 
@@ -89,6 +114,9 @@ def fit_transfer(
 
     `Capped` also needs each landmark's greatest similarity to another sample.
     """
+    if summary is not None and math.isfinite(summary.bound):
+        fitted = fit_transfer(transfer, sign, replace(summary, bound=math.inf), second_highest)
+        return replace(fitted, bound=summary.bound)
     if isinstance(transfer, Capped):
         assert summary is not None
         assert second_highest is not None

@@ -9,13 +9,14 @@ import numpy as np
 
 from csim.blocks import Array, Blocks
 from csim.fitting.folds import Fold
-from csim.fitting.held_out import Outcome, rank_candidates
+from csim.fitting.held_out import Outcome, mean_score, rank_candidates
 from csim.fitting.search import Choice, Grid, Search
 from csim.fitting.solver_choice import for_validation
 from csim.model.features import Embedding
 from csim.solvers.source import LocalSource
 from csim.solvers.targets import ABSENT_SCORE, Loss
 from csim.tasks.base import Scorer
+from csim.tasks.calibration import calibrate
 
 # Calibration needs no more held-out outputs than this.
 _KEPT_OUTPUTS = 2**22
@@ -26,37 +27,43 @@ class Validation:
     choices: list[Choice]
     # (choice, fold)
     scores: Array
-    # (choice, problem), as means over the folds.
+    # (choice, fold, problem)
     problem_scores: Array
+    # (choice, problem), as means over the folds.
     problem_losses: Array
+    # For each choice, its loss on all problems together.
+    losses: Array
+    by_score: bool
     # Some held-out rows, and what the model gave them: (choice, row, problem).
     rows: Array
     outputs: Array
 
-    def outcome(self, choice: int, by_score: bool, problem: int | None = None) -> Outcome:
+    def outcome(self, choice: int, problem: int | None = None) -> Outcome:
         """Return how a choice did on one problem, or on all together."""
-        if problem is None:
-            score, loss = self.scores[choice].mean(), self.problem_losses[choice].mean()
-        else:
-            score, loss = self.problem_scores[choice, problem], self.problem_losses[choice, problem]
-        return Outcome(np.array([loss]), float(score) if by_score else None)
+        scores, loss = self.scores[choice], self.losses[choice]
+        if problem is not None:
+            scores, loss = (
+                self.problem_scores[choice, :, problem],
+                self.problem_losses[choice, problem],
+            )
+        return Outcome(np.array([loss]), mean_score(scores) if self.by_score else None)
 
-    def best(self, by_score: bool, problem: int | None) -> Choice:
-        numbers = range(len(self.choices))
-        ranked = rank_candidates(numbers, lambda k: self.outcome(k, by_score, problem))
+    def best(self, problem: int | None) -> Choice:
+        ranked = rank_candidates(range(len(self.choices)), lambda k: self.outcome(k, problem))
         return self.choices[ranked[0][0]]
 
-    def report(self, by_score: bool) -> dict[str, Any]:
+    def report(self) -> dict[str, Any]:
         """Return the results in the form of GridSearchCV's `cv_results_`."""
-        merits = [self.outcome(k, by_score).merit for k in range(len(self.choices))]
+        merits = [self.outcome(k).merit for k in range(len(self.choices))]
+        known = np.ma.masked_invalid(self.scores)
         return {
             "params": [{"transfer": c.option.transfer, "alpha": c.alpha} for c in self.choices],
             "param_transfer": [choice.option.transfer for choice in self.choices],
             "param_alpha": np.array([choice.alpha for choice in self.choices]),
             **{f"split{fold}_test_score": scores for fold, scores in enumerate(self.scores.T)},
-            "mean_test_score": self.scores.mean(axis=1),
-            "std_test_score": self.scores.std(axis=1),
-            "mean_test_loss": self.problem_losses.mean(axis=1),
+            "mean_test_score": known.mean(axis=1).filled(np.nan),
+            "std_test_score": known.std(axis=1).filled(np.nan),
+            "mean_test_loss": self.losses,
             "rank_test_score": np.array([1 + sum(m > own for m in merits) for own in merits]),
         }
 
@@ -85,8 +92,13 @@ def validate(
             if search.settings.per_class and scorer is not None:
                 problem_scores[choice, fold] = task.score_problems(found, held_out, scorer)
             losses[choice, fold], outputs[fold][choice] = loss, found[kept[fold]]
-    means = problem_scores.mean(axis=1), losses.mean(axis=1)
-    return Validation(choices, scores, *means, np.concatenate(rows), np.hstack(outputs))
+    held, found, losses = np.concatenate(rows), np.hstack(outputs), losses.mean(axis=1)
+    overall = losses.mean(axis=1)
+    # A model on pairs goes by its own loss, as Kar & Jain's does.
+    if task.has_classes and search.settings.n_pairs is None and len(choices) > 1:
+        overall = np.array([calibrate(each, labels.take(held))[1] for each in found])
+    by_score = scorer is not None
+    return Validation(choices, scores, problem_scores, losses, overall, by_score, held, found)
 
 
 def _without_held_out(search: Search, fold: Fold) -> tuple[Array, list[Embedding | None]]:

@@ -14,6 +14,7 @@ from csim.measures.scales import ScaledMeasure
 from csim.measures.vector import VectorMeasure
 from csim.samples.frames import column_name
 from csim.samples.matrices import dense_rows, first_place
+from csim.samples.outliers import wild_bounds
 from csim.samples.rows import Rows
 from csim.support.constructors import with_parameters
 from csim.support.parameters import check_not_negative, check_number, check_positive, is_word
@@ -69,7 +70,7 @@ class _WithGamma(VectorMeasure):
         if self.gamma is None:
             self.gamma_ = 1 / samples.width
         elif isinstance(self.gamma, str):
-            spread = self._spread(_without_empty_columns(samples).variances(work))
+            spread = self._spread(_without_empty_columns(samples).robust_variances(work))
             self.gamma_ = 1 / spread if spread > np.finfo(np.float64).tiny else 1.0
         else:
             self.gamma_ = float(self.gamma)
@@ -199,7 +200,7 @@ class _WithFeatureScale(ScaledMeasure[Rows], VectorMeasure):
         if self.needs_labels and samples.is_sparse:
             self.feature_scale_ = np.ones(samples.width)
         elif isinstance(self.feature_scale, str):
-            deviations, first = np.sqrt(samples.variances(work)), samples.first_row()
+            deviations, first = np.sqrt(samples.robust_variances(work)), samples.first_row()
             # A column that varies by rounding alone counts as constant.
             varies = deviations > np.finfo(first.dtype).eps * np.abs(first)
             self.feature_scale_ = 1 / np.where(varies, deviations, 1)
@@ -213,12 +214,13 @@ class _WithFeatureScale(ScaledMeasure[Rows], VectorMeasure):
             commonest = np.argsort(-counts, kind="stable")[: defaults.SCALE_SPARSE_FEATURES]
             positions = np.sort(commonest)
         values = dense_rows(matrix[:, positions]).astype(np.float64)
+        values = np.clip(values, *wild_bounds(values))
         values = (values - values.mean(axis=0)) * self._factors[positions]
         values = np.ascontiguousarray(values / (values.std() or 1))
         return Coordinates(values, self.formula), positions
 
     def importances(self, samples: Rows) -> Array:
-        importances: Array = self._factors * np.sqrt(samples.variances(Work(1)))
+        importances: Array = self._factors * np.sqrt(samples.robust_variances(Work(1)))
         return importances
 
 
@@ -312,9 +314,10 @@ class ChiSquared(VectorMeasure):
         samples = super().read(X, dtype, name, work)
         if samples.values.size and samples.values.min() < 0:
             row, col = first_place(samples.values, lambda values: values < 0)
+            value = samples.take(np.array([row])).first_row()[col]
             raise ValueError(
                 f"Negative values in data passed to ChiSquared: {name} has "
-                f"{samples.values[row, col]} in row {row}, column {column_name(X, col)}."
+                f"{value} in row {row}, column {column_name(X, col)}."
             )
         return samples
 

@@ -101,7 +101,9 @@ class Precomputed(Measure[Samples]):
         if not isinstance(matrix := _matrix(samples), csr_array):
             return super().column_function(samples, dtype, work)
         turned = SparseBlocks.filled(matrix.T.tocsr(), self._fill)
-        return lambda index: turned.take_rows(np.array([index])).store(work)[0]
+        return lambda index: turned.take_rows(
+            samples.as_landmarks(np.array([index])).unwrap()
+        ).store(work)[0]
 
     @property
     def _fill(self) -> float:

@@ -81,14 +81,18 @@ class FittedTransfer:
     offset: float = 0.0
     ceiling: float = math.inf
     function: Callable[[Array], Any] | None = None
+    # The values are first clipped to this size, if the training ones had wild ones among them.
+    bound: float = math.inf
 
     def check_state(self) -> None:
         require(self.curve in _core.Curve.__members__, "the transfer is unknown")
         require_finite("the transfer", self.slope, self.offset, min(self.ceiling, 0))
+        require(self.bound > 0, "the transfer's bound is not positive")
 
     def apply(self, values: Blocks, gain: float, work: Work) -> Blocks:
         if isinstance(values, SparseBlocks):
             return values.mapped(lambda entries: self.apply(entries, gain, work), work)
+        values = clipped(self.bound, values)
         if self.function is None:
             return self._apply_curve(values, gain)
         function = self.function
@@ -109,3 +113,10 @@ class FittedTransfer:
         curve = _core.Curve.__members__[self.curve]
         shape = {"slope": self.slope, "offset": self.offset, "ceiling": ceiling, "gain": gain}
         return values.then(lambda p: _core.transferred(p, curve, **shape), cost=0.3 * values.n_cols)
+
+
+def clipped(bound: float, values: Blocks, _work: Work | None = None) -> Blocks:
+    if math.isinf(bound):
+        return values
+    shape = {"slope": 1 / bound, "offset": 0, "ceiling": math.inf, "gain": bound}
+    return values.then(lambda p: _core.transferred(p, _core.Curve.clip, **shape))

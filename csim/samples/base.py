@@ -43,6 +43,10 @@ class Samples(ABC):
         """For landmarks that are columns of a precomputed matrix, which columns they are."""
         return None
 
+    def select(self, indices: Array) -> Self:
+        """Like `take`, but large samples may stay where they are."""
+        return self.take(indices)
+
     def as_landmarks(self, indices: Array) -> "Samples":
         """Return the samples at these positions, in the form that landmarks have."""
         return self.take(indices)

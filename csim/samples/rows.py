@@ -7,11 +7,17 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from csim.blocks import Array, Work
+from csim import defaults
+from csim.blocks import CHUNK_CELLS, Array, Work
 from csim.blocks.converting import Converting
 from csim.blocks.sparse import blocks_of
 from csim.samples.base import Samples
 from csim.samples.items import Items, join_items
+from csim.samples.outliers import wild_bounds
+
+_SAMPLED_ROWS = 256
+# Of sparse rows, only the columns that vary most are searched for wild values.
+_SPARSE_SUSPECTS = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +31,13 @@ class Rows(Samples):
 
     def take(self, indices: Array) -> Self:
         return replace(self, values=self.values[indices])
+
+    def select(self, indices: Array) -> Self:
+        values = self.values
+        if self.is_sparse or values.size < CHUNK_CELLS:
+            return self.take(indices)
+        original = values.original if isinstance(values, Converting) else values
+        return replace(self, values=Converting(original, values.dtype, indices))
 
     def concatenate(self, other: Self) -> Self:
         return replace(self, values=join_items([self.unwrap(), other.unwrap()]))
@@ -56,6 +69,29 @@ class Rows(Samples):
         variances: Array = np.maximum(square - mean**2, 0)
         return variances
 
+    def robust_variances(self, work: Work) -> Array:
+        """Return the variances that the columns have with their wild values clipped."""
+        variances = self.variances(work)
+        if self.is_sparse:
+            suspects = np.argsort(-variances)[:_SPARSE_SUSPECTS]
+        else:
+            # A wild value matters only if a sample without it varies much less.
+            some = self.values[:: max(1, len(self) // _SAMPLED_ROWS)]
+            usual = np.clip(some, *wild_bounds(some)).var(axis=0)
+            suspects = np.flatnonzero(variances > 2 * usual)
+        for columns in np.array_split(suspects, 1 + len(suspects) * len(self) // CHUNK_CELLS):
+            if len(columns):
+                cells = blocks_of(self.values).take_cols(columns).store(work.quietly())
+                low, high = wild_bounds(cells)
+                clipped = np.clip(cells, low, high).var(axis=0)
+                variances[columns] = np.where(np.isfinite(low), clipped, variances[columns])
+                # One value alone has nothing in its column to be judged by.
+                is_lone = (cells != np.median(cells, axis=0)).sum(axis=0) == 1
+                rest = np.delete(variances, columns[is_lone]).sum() or np.inf
+                is_wild = variances[columns] > defaults.WILD_GAP**2 * rest
+                variances[columns[is_lone & is_wild & (len(self) >= defaults.FEWEST_SAMPLES)]] = 0
+        return variances
+
 
 class ColumnNumbers(Items):
     """The landmarks of a precomputed matrix."""
@@ -76,6 +112,8 @@ class ValueMatrix(Rows):
     """A precomputed matrix. If it is square, its columns are its own samples."""
 
     is_square: bool
+    # The column that each row is, if only some rows are left.
+    own_columns: Array | None = None
     holds_values = True
 
     @property
@@ -83,4 +121,7 @@ class ValueMatrix(Rows):
         return self.is_square
 
     def as_landmarks(self, indices: Array) -> ColumnNumbers:
-        return ColumnNumbers(indices)
+        return ColumnNumbers(indices if self.own_columns is None else self.own_columns[indices])
+
+    def select(self, indices: Array) -> Self:
+        return replace(super().select(indices), own_columns=indices if self.is_square else None)

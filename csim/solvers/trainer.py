@@ -31,6 +31,8 @@ class Trainer:
     selection_ridge: float | None
     # Every training starts from it, so that candidates are compared on the same shuffles.
     seed: int
+    # The share of the rows that is informative, which is below 1 if one class has nearly all.
+    row_share: float = 1.0
 
     def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         """Solve each problem of the targets under its own alpha."""
@@ -83,7 +85,8 @@ class Trainer:
         random, objective = np.random.default_rng(self.seed), self.objective
         problems = Problems(source, targets, objective, alphas, self.stopping, random, self.whiten)
         if self.whiten:
-            whitening = fit_cholesky_whitening(source, targets, objective.fit_intercept, random)
+            centred = objective.fit_intercept
+            whitening = fit_cholesky_whitening(source, targets, centred, random, self.row_share)
             done = self.solver.solve_whitened(problems, whitening)
         else:
             done = self.solver.solve(replace(problems, source=source.cached()))

@@ -90,15 +90,20 @@ def fit_whitening(
 
 
 def fit_cholesky_whitening(
-    source: BlockSource, targets: Targets, centred: bool, random: np.random.Generator
+    source: BlockSource,
+    targets: Targets,
+    centred: bool,
+    random: np.random.Generator,
+    row_share: float = 1,
 ) -> Whitening:
     """Like `fit_whitening` up to a rotation, by a Cholesky factor of covariance plus floor.
 
     That takes a tenth of the eigenvectors' time, and being triangular, half the time to apply.
+    The floor goes by this share of the rows.
     """
     centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
-    floor, least = _floors(total, total, source)
+    floor, least = _floors(total, total, source, row_share)
     with _threads_for(source):
         if source.n_rows <= _MANY_ROWS_PER_COLUMN * source.n_cols:
             return Whitening(centre, _inverse_root(covariance, floor, size))
@@ -160,9 +165,11 @@ def _covariance(
     return centre, size, covariance - np.outer(means, means)
 
 
-def _floors(total: float, largest: float, source: BlockSource) -> tuple[float, float]:
+def _floors(
+    total: float, largest: float, source: BlockSource, row_share: float = 1
+) -> tuple[float, float]:
     """Return the least variance to whiten fully, and the least to keep, for features up to 1."""
     share, factor = defaults.WHITENING_FLOOR
     rounding = float((100 * np.finfo(source.dtype).eps) ** 2 + 1e-13 * largest)
-    floor = total * min(share, factor / source.n_rows**2)
+    floor = total * min(share, factor / (row_share * source.n_rows) ** 2)
     return max(floor, rounding), max(0.1 * min(floor, 1e-6 * total), 0.1 * rounding)

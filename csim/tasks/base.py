@@ -1,18 +1,17 @@
 """The interface of a task."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar, Self, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
-from sklearn.base import BaseEstimator, RegressorMixin
 
 from csim.blocks import Array, Selection
 from csim.solvers.objective import loss_name
 from csim.solvers.targets import TargetKind, Targets
 from csim.support.parameters import check_choice
+from csim.tasks.labels import read_sample_weight, require_two_classes, weigh_classes
 
 # scikit-learn's: scorer(estimator, X, y, sample_weight=...).
 Scorer: TypeAlias = Callable[..., float]
@@ -24,13 +23,41 @@ class Labels:
 
     # Class numbers, ranks, grades, or the values of one or several outputs.
     y: Array
-    # None when all are 1.
+    # What the fit goes by, with the classes' weights in them. None when all are 1.
     weights: Array | None = None
     queries: Array | None = None
+    # The classes' factor in each of those weights. A scorer gets them without it.
+    class_factors: Array | None = None
 
     def take(self, rows: Selection) -> "Labels":
-        weights = None if self.weights is None else self.weights[rows]
-        return Labels(self.y[rows], weights, None if self.queries is None else self.queries[rows])
+        others = (None if each is None else each[rows] for each in list(vars(self).values())[1:])
+        return Labels(self.y[rows], *others)
+
+    def simplified(self) -> "Labels":
+        """Return the same labels, with no weights if all are 1, and no gaps among the queries."""
+        queries = None if self.queries is None else np.unique(self.queries, return_inverse=True)[1]
+        is_uniform = self.weights is not None and (self.weights == 1).all()
+        return replace(self, weights=None if is_uniform else self.weights, queries=queries)
+
+    @property
+    def sample_weights(self) -> Array | None:
+        if self.class_factors is None:
+            return self.weights
+        weights: Array = (1 if self.weights is None else self.weights) / self.class_factors
+        return None if (weights == 1).all() else weights
+
+    @staticmethod
+    def of_classes(
+        classes: Array, numbers: Array, sample_weight: Any, class_weight: Any
+    ) -> "Labels":
+        given = read_sample_weight(sample_weight, len(numbers))
+        weights = weigh_classes(class_weight, classes, numbers, given)
+        require_two_classes(classes, numbers, weights)
+        if class_weight is None or weights is None:
+            return Labels(numbers, weights)
+        return Labels(
+            numbers, weights, None, weights / (1 if given is None else given + (given == 0))
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,20 +126,6 @@ class Task(TargetKind, ABC):
     def strata(self, labels: Labels) -> Array | None:
         """Return each row's class or level, if each is to have landmarks and a share of a fold."""
         return None
-
-
-class Predictions(RegressorMixin, BaseEstimator):
-    """Stands in for a model before a scorer. Its input is the model's predictions."""
-
-    def predict(self, X: Array) -> Array:
-        return X
-
-
-def call_scorer(scorer: Scorer, model: BaseEstimator, X: Array, y: Array, labels: Labels) -> float:
-    extra = {} if labels.weights is None else {"sample_weight": labels.weights}
-    if math.isnan(score := float(scorer(model, X, y, **extra))):
-        raise ValueError("scoring gave NaN on a validation fold. Pass another scoring or cv.")
-    return score
 
 
 def one_column(kind: TargetKind, values: Array, weights: Array | None) -> Targets:

@@ -4,7 +4,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
+from csim import defaults
 from csim.blocks import Array
+from csim.tasks.base import Labels
+
+# A class that a fold never saw has a score below this, which can't be tempered.
+_ABSENT = -1e20
 
 
 def tempered(scores: Array, inverse_temperature: float) -> Array:
@@ -14,29 +19,32 @@ def tempered(scores: Array, inverse_temperature: float) -> Array:
     return logs
 
 
-def fit_inverse_temperature(scores: Array, labels: Array, weights: Array | None) -> float:
-    """Return the factor on held-out scores that makes their labels most likely."""
-    shares = np.ones(len(labels)) if weights is None else weights
-    rows = np.arange(len(labels))
-    known = tempered(scores, 1.0)
-    # A class that a fold never saw has no score to temper.
-    shares = shares * (known[rows, labels] > -1e20)
-    possible = known > -1e20
-    if not shares.any():
-        return 1.0
+def calibrate(scores: Array, labels: Labels) -> tuple[float, float]:
+    """Return the factor on held-out scores that makes their labels most likely, and that loss."""
+    known, rows = tempered(scores, 1.0), np.arange(len(labels.y))
+    possible = known > _ABSENT
+    shares = possible[rows, labels.y] * (1.0 if labels.weights is None else labels.weights)
+    gaps = np.where(possible, known - known.max(axis=1, keepdims=True), 0)
+    unit = float(-gaps.sum() / possible.sum())
+    if not shares.any() or not unit > 1e-200:
+        return 1.0, float(np.log(known.shape[1]))
+    count, shares, gaps = np.count_nonzero(shares), shares / shares.sum(), gaps / unit
     # As in Platt's method, n samples can't vouch for an error rate below about 1 / n.
-    smoothing = 2 / (np.count_nonzero(shares) + 2)
-    targets = smoothing * possible / possible.sum(axis=1, keepdims=True)
-    targets[rows, labels] += 1 - smoothing
-    targets *= shares[:, None] / shares.sum()
-    unit = float(
-        np.abs(known[possible] - np.repeat(known.max(axis=1), possible.sum(axis=1))).mean()
-    )
-    if not unit > 1e-200:
-        return 1.0
+    smoothing = 2 / (count + 2)
+    spread = smoothing * gaps.sum(axis=1) / possible.sum(axis=1)
+    expected = shares @ (spread + (1 - smoothing) * gaps[rows, labels.y])
+    prior = 1 / (2 * defaults.TEMPERATURE_PRIOR * (count * unit) ** 2 or 1e-300)
 
-    def loss(logarithm: float) -> float:
-        return -float(np.sum(targets * log_softmax(np.exp(logarithm) / unit * known, axis=1)))
+    def log_loss(logarithm: float) -> float:
+        factor = np.exp(logarithm)
+        return float(
+            shares @ np.log((np.exp(factor * gaps) * possible).sum(axis=1)) - factor * expected
+        )
 
-    found = minimize_scalar(loss, bounds=(-4, 6), method="bounded", options={"xatol": 0.01})
-    return float(np.exp(found.x) / unit)
+    def objective(logarithm: float) -> float:
+        return log_loss(logarithm) + float(prior * np.exp(2 * logarithm))
+
+    # Scores that are all but constant must still be able to get a factor near 1.
+    bounds = (-4 + min(0.0, np.log(unit)), 6)
+    found = minimize_scalar(objective, bounds=bounds, method="bounded", options={"xatol": 0.01}).x
+    return float(np.exp(found) / unit), log_loss(found)

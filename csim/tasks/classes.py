@@ -5,28 +5,27 @@ from typing import Any, Self
 
 import numpy as np
 from scipy.special import log_expit, log_softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.metaestimators import available_if
 
+from csim import defaults
 from csim.blocks import Array
 from csim.solvers.objective import CLASSIFICATION_LOSSES
 from csim.solvers.targets import ABSENT_SCORE, Targets
 from csim.support.state import require, require_finite
-from csim.tasks.base import Labels, Scorer, Task, call_scorer
-from csim.tasks.calibration import fit_inverse_temperature, tempered
-from csim.tasks.labels import read_labels, read_sample_weight, require_two_classes, weigh_classes
+from csim.tasks.base import Labels, Scorer
+from csim.tasks.calibration import calibrate, tempered
+from csim.tasks.labels import read_labels
+from csim.tasks.scoring import ClassTask
 
 # Their scores become probabilities through a temperature. The logistic loss needs none.
 CALIBRATED_LOSSES = ("squared_hinge", "squared")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Classes(Task):
+class Classes(ClassTask):
     losses = CLASSIFICATION_LOSSES
     has_classes = True
 
     loss: str = "hinge"
-    classes: Array
     inverse_temperature: float | None = None
 
     @classmethod
@@ -39,10 +38,9 @@ class Classes(Task):
         loss: str = "hinge",
     ) -> tuple[Self, Labels]:
         classes, numbers = np.unique(read_labels(y, n_samples), return_inverse=True)
-        weights = read_sample_weight(sample_weight, n_samples)
-        weights = weigh_classes(class_weight, classes, numbers, weights)
-        require_two_classes(classes, numbers, weights)
-        return cls(loss=cls.check_loss(loss), classes=classes), Labels(numbers, weights)
+        labels = Labels.of_classes(classes, numbers, sample_weight, class_weight)
+        loss = "logistic" if loss == "auto" and has_rare_class(labels) else loss
+        return cls(loss=cls.check_loss(loss), classes=classes), labels
 
     def check_state(self) -> None:
         require(self.classes.ndim == 1 and len(self.classes) > 1, "the classes are wrong")
@@ -61,9 +59,6 @@ class Classes(Task):
     def targets(self, labels: Labels) -> Targets:
         outputs = np.arange(len(self.classes), dtype=np.int64)[-self.n_problems :]
         return Targets(self, labels.y.astype(np.float64)[:, None], labels.weights, outputs)
-
-    def strata(self, labels: Labels) -> Array:
-        return labels.y
 
     def columns(self, values: Array, outputs: Array) -> Array:
         return np.where(values == outputs, 1.0, -1.0)
@@ -92,6 +87,9 @@ class Classes(Task):
         logs: Array = log_softmax(log_expit(both.astype(np.float64)), axis=1)
         return logs
 
+    def probabilities(self, scores: Array) -> Array:
+        return np.asarray(np.exp(self.log_probabilities(scores)))
+
     @property
     def needs_calibration(self) -> bool:
         return self.loss in CALIBRATED_LOSSES
@@ -99,14 +97,13 @@ class Classes(Task):
     def calibrated(self, scores: Array, labels: Labels) -> Self:
         if not self.needs_calibration:
             return self
-        found = fit_inverse_temperature(scores, labels.y, labels.weights)
-        return replace(self, inverse_temperature=found)
+        return replace(self, inverse_temperature=calibrate(scores, labels)[0])
 
     def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
-        y = self.classes[labels.y]
-        if scorer is None:
-            return float(np.average(self.predict(scores) == y, weights=labels.weights))
-        return call_scorer(scorer, _Candidate(self, labels), scores, y, labels)
+        if scorer is not None:
+            return self._call_scorer(scorer, scores, labels)
+        is_right = self.predict(scores) == self.classes[labels.y]
+        return float(np.average(is_right, weights=labels.sample_weights))
 
     def score_problems(self, scores: Array, labels: Labels, scorer: Scorer) -> list[float]:
         if self.n_problems == 1:
@@ -118,26 +115,7 @@ class Classes(Task):
         ]
 
 
-class _Candidate(ClassifierMixin, BaseEstimator):
-    """Stands in for a classifier before a scorer. Its input is the classifier's scores."""
-
-    def __init__(self, task: Classes, labels: Labels) -> None:
-        self.task, self.labels, self.classes_ = task, labels, task.classes
-
-    def _has_probabilities(self) -> bool:
-        return self.task.needs_calibration or self.task.loss == "logistic"
-
-    def decision_function(self, X: Array) -> Array:
-        return self.task.decisions(X)
-
-    def predict(self, X: Array) -> Array:
-        return self.task.predict(X)
-
-    @available_if(_has_probabilities)
-    def predict_log_proba(self, X: Array) -> Array:
-        return self.task.calibrated(X, self.labels).log_probabilities(X)
-
-    @available_if(_has_probabilities)
-    def predict_proba(self, X: Array) -> Array:
-        probabilities: Array = np.exp(self.predict_log_proba(X))
-        return probabilities
+def has_rare_class(labels: Labels) -> bool:
+    counts = np.bincount(labels.y if labels.weights is None else labels.y[labels.weights > 0])
+    is_rare = counts < defaults.RARE_CLASS * counts[counts > 0].mean()
+    return bool((is_rare & (counts >= defaults.FOLDS)).any())

@@ -76,6 +76,16 @@ def read_sample_weight(sample_weight: Any, n_samples: int) -> Array | None:
     return _checked_weights(weights, "sample_weight")
 
 
+def read_mask(landmark_mask: Any, n_samples: int) -> Array | None:
+    mask = None if landmark_mask is None else np.asarray(landmark_mask)
+    if mask is not None and (mask.dtype != bool or mask.shape != (n_samples,)):
+        raise ValueError(
+            f"landmark_mask must be booleans of shape ({n_samples},); got {mask.dtype} of shape "
+            f"{mask.shape}."
+        )
+    return mask
+
+
 def weigh_classes(
     class_weight: Any, classes: Array, labels: Array, weights: Array | None
 ) -> Array | None:

@@ -6,12 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from csim import defaults
 from csim.blocks import Array
+from csim.samples.outliers import wild_bounds
 from csim.solvers.objective import REGRESSION_LOSSES
 from csim.solvers.targets import Targets
 from csim.support.state import require, require_array
-from csim.tasks.base import Labels, Predictions, Scorer, Task, call_scorer
+from csim.support.warn import warn
+from csim.tasks.base import Labels, Scorer, Task
 from csim.tasks.labels import read_sample_weight, read_values
+from csim.tasks.scoring import Predictions, call_scorer
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +27,8 @@ class Numbers(Task):
     offset: Array
     # That of one sample's y.
     output_shape: tuple[int, ...]
+    # Whether wild targets are clipped. A robust loss has the same optimum either way.
+    clips: bool = False
 
     @classmethod
     def read(
@@ -31,12 +37,20 @@ class Numbers(Task):
         n_samples: int,
         sample_weight: Any = None,
         centred: bool = True,
-        loss: str = "auto",
+        loss: str = "squared",
     ) -> tuple[Self, Labels]:
         values, weights = read_values(y, n_samples), read_sample_weight(sample_weight, n_samples)
+        name = cls.check_loss(loss)
+        if clips := name in defaults.EPSILONS or loss == "auto":
+            given, values = values, _clipped(values, weights)
+            if name == "squared" and len(wild := np.argwhere(given != values)):
+                warn(
+                    f"y has {given[*wild[0]]:g} in row {wild[0, 0]}, far beyond its other values. "
+                    f"{len(wild)} such values were clipped. Pass loss='squared' to keep them."
+                )
         mean = np.average(values.reshape(n_samples, -1), axis=0, weights=weights)
         offset = mean if centred else np.zeros_like(mean)
-        task = cls(loss=cls.check_loss(loss), offset=offset, output_shape=values.shape[1:])
+        task = cls(loss=name, offset=offset, output_shape=values.shape[1:], clips=clips)
         return task, Labels(values, weights)
 
     def check_state(self) -> None:
@@ -56,9 +70,9 @@ class Numbers(Task):
         return self.offset
 
     def targets(self, labels: Labels) -> Targets:
-        values = np.ascontiguousarray(
-            labels.y.reshape(len(labels.y), self.n_problems) - self.offset
-        )
+        # Again, for the chunks of data that `read` has seen only a sample of.
+        y = _clipped(labels.y, labels.weights) if self.clips else labels.y
+        values = np.ascontiguousarray(y.reshape(len(y), self.n_problems) - self.offset)
         return Targets(self, values, labels.weights, np.arange(self.n_problems, dtype=np.int64))
 
     def predict(self, scores: Array) -> Array:
@@ -71,3 +85,10 @@ class Numbers(Task):
             squares = np.square(predicted - labels.y)
             return -float(np.average(squares, axis=0, weights=labels.weights).mean())
         return call_scorer(scorer, Predictions(), predicted, labels.y, labels)
+
+
+def _clipped(y: Array, weights: Array | None) -> Array:
+    columns = y.reshape(len(y), -1)
+    counted = np.ones((len(y), 1), bool) if weights is None else weights[:, None] > 0
+    low, high = wild_bounds(columns[counted[:, 0]], defaults.WILD_TARGET_GAP)
+    return np.where(counted, np.clip(columns, low, high), columns).reshape(y.shape)

@@ -8,9 +8,10 @@ import numpy as np
 from csim import _core
 from csim.blocks import Array, Blocks, Work
 from csim.solvers.targets import Derivatives, Loss, TargetKind, Targets
-from csim.tasks.base import Labels, Predictions, Scorer, Task, call_scorer, one_column
+from csim.tasks.base import Labels, Scorer, Task, one_column
 from csim.tasks.labels import check_length, read_sample_weight
 from csim.tasks.ndcg import mean_ndcg, normalized_gains, read_grades, read_queries
+from csim.tasks.scoring import Predictions, call_scorer
 
 
 @dataclass(frozen=True, kw_only=True)

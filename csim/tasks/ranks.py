@@ -10,26 +10,28 @@ from csim.blocks import Array
 from csim.samples.frames import cells_of, is_series
 from csim.solvers.targets import Targets
 from csim.support.state import require, require_array
-from csim.tasks.base import Labels, Predictions, Scorer, Task, call_scorer, one_column
+from csim.tasks.base import Labels, Scorer, one_column
 from csim.tasks.labels import (
     positions_in,
     read_column,
-    read_sample_weight,
-    require_two_classes,
-    weigh_classes,
 )
+from csim.tasks.scoring import ClassTask
 
 _MOST_LEVELS = 256
+_ENCODED = (
+    "order lists text, but y holds integers. cross_val_predict numbers the labels alphabetically "
+    "before it asks for scores or probabilities, which loses their order. Pass the ranks 0, 1, 2, "
+    "... as y, and no order."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ranks(Task):
+class Ranks(ClassTask):
     losses = ("logistic", "hinge", "squared_hinge")
     has_ranks = True
     is_separable = False
 
-    # The labels, lowest first, and whether `order` or y's type gave them.
-    classes: Array
+    # Whether `order` or y's type gave the labels, which are lowest first.
     is_declared: bool
     thresholds: Array
     learns_thresholds: bool
@@ -52,9 +54,9 @@ class Ranks(Task):
                 f"y has {len(levels)} levels, and at most {_MOST_LEVELS} are supported. Put them "
                 "in bins, or use LandmarkRegressor."
             )
-        ranks, weights = positions_in(levels, given), read_sample_weight(sample_weight, n_samples)
-        weights = weigh_classes(class_weight, levels, ranks, weights)
-        require_two_classes(levels, ranks, weights)
+        if given.dtype.kind in "iu" and all(isinstance(each, str) for each in levels):
+            raise ValueError(_ENCODED)
+        labels = Labels.of_classes(levels, positions_in(levels, given), sample_weight, class_weight)
         task = cls(
             loss=cls.check_loss(loss),
             classes=levels,
@@ -63,7 +65,7 @@ class Ranks(Task):
             thresholds=2.0 * np.arange(len(levels) - 1) - (len(levels) - 2),
             learns_thresholds=learns_thresholds,
         )
-        return task, Labels(ranks, weights)
+        return task, labels
 
     def check_state(self) -> None:
         require(self.classes.ndim == 1 and len(self.classes) > 1, "the levels are wrong")
@@ -72,9 +74,6 @@ class Ranks(Task):
 
     def targets(self, labels: Labels) -> Targets:
         return one_column(self, labels.y, labels.weights)
-
-    def strata(self, labels: Labels) -> Array:
-        return labels.y
 
     def offset_basis(self, fit_intercept: bool) -> tuple[Array, Array]:
         count = len(self.thresholds)
@@ -114,10 +113,8 @@ class Ranks(Task):
     def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
         if scorer is None:
             errors = np.abs(np.searchsorted(self.thresholds, scores[:, 0]) - labels.y)
-            return -float(np.average(errors, weights=labels.weights))
-        return call_scorer(
-            scorer, Predictions(), self.predict(scores), self.classes[labels.y], labels
-        )
+            return -float(np.average(errors, weights=labels.sample_weights))
+        return self._call_scorer(scorer, scores, labels)
 
     def rank_errors(self, predicted: Array, y: Any) -> Array:
         """Return how many levels lie between each prediction and its label."""

@@ -27,7 +27,7 @@ PAIR_TRANSFERS = [
 MEASURES = [("manhattan", lambda X, Y: -cdist(X, Y, "cityblock")), ("linear", lambda X, Y: X @ Y.T)]
 
 
-@pytest.mark.parametrize(("measure", "measures"), MEASURES)
+@pytest.mark.parametrize(("measure", "similarities"), MEASURES)
 class TestDefinitions:
     @pytest.mark.parametrize(("transfer", "curve"), SINGLE_TRANSFERS)
     def test_singles(self, measure, similarities, transfer, curve, level, dtype, random):

@@ -1,0 +1,78 @@
+"""Finds the samples that are equal."""
+
+import pickle
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from csim import defaults
+from csim.blocks import CHUNK_CELLS, Array
+from csim.samples.base import Samples
+from csim.samples.frames import as_frame, is_frame
+from csim.samples.rows import Rows
+from csim.samples.tables import Table
+
+
+def number_copies(samples: Samples) -> Array | None:
+    """Return a number for each sample, shared by equal ones.
+
+    Return None if all differ, or if they repeat because few samples are possible at all.
+    """
+    data: Any = samples.values if isinstance(samples, Rows | Table) else samples.unwrap()
+    if isinstance(data, csr_array) or getattr(getattr(data, "dtype", None), "kind", "O") in "biuf":
+        hashes = _hash_rows(data)
+    else:
+        items = as_frame(data).iter_rows() if is_frame(data) else data
+        hashes = np.fromiter(map(hash, map(_key, items)), np.int64, len(samples))
+    # By first appearance, so that the hashes' own order doesn't matter.
+    _, firsts, numbers = np.unique(hashes, return_index=True, return_inverse=True)
+    count, n_samples = len(firsts), len(samples)
+    if count == n_samples or count < max(
+        defaults.FEWEST_SAMPLES, n_samples / defaults.NATURAL_COPIES
+    ):
+        return None
+    if (samples.width or np.inf) < np.log2(n_samples) and not isinstance(data, csr_array):
+        levels = [len(np.unique(column)) for column in data[firsts].reshape(count, -1).T]
+        if 2 * np.prod(levels, dtype=float) <= n_samples:
+            return None
+    copies: Array = np.argsort(np.argsort(firsts))[numbers]
+    return copies
+
+
+def _hash_rows(rows: Any) -> Array:
+    """Sum each row's 32-bit words, times random odd factors, modulo 2⁶⁴."""
+
+    def words(values: Array) -> Array:
+        # Adding 0 turns −0 into 0.
+        floats = np.ascontiguousarray(values + 0.0 if values.dtype.kind == "f" else 1.0 * values)
+        word = np.uint32 if floats.itemsize > 2 else np.uint16
+        return np.reshape(floats.view(word), (len(values), -1))
+
+    def factors(count: int) -> Array:
+        return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)
+
+    if isinstance(rows, csr_array):
+        entries = words(np.append(rows.data, 0))[:-1]
+        columns = np.unique(rows.indices, return_inverse=True)[1]
+        terms = entries @ factors(entries.shape[1]) * factors(len(columns) + 9)[8:][columns]
+        return np.diff(np.r_[np.uint64(0), np.cumsum(terms)][rows.indptr])
+    step, own = max(1, CHUNK_CELLS * len(rows) // rows.size), factors(words(rows[:1]).size)
+    return np.concatenate([words(rows[k : k + step]) @ own for k in range(0, len(rows), step)])
+
+
+def _key(item: Any) -> Hashable:
+    """Return something hashable that equal items share."""
+    if isinstance(item, np.ndarray) and item.dtype.kind != "O":
+        return item.shape, item.tobytes()
+    if isinstance(item, list | tuple | np.ndarray):
+        return tuple(map(_key, item))
+    if isinstance(item, set | dict):
+        return frozenset(map(_key, item.items() if isinstance(item, dict) else item))
+    if isinstance(item, Hashable) and type(item).__eq__ is not object.__eq__:
+        return item if item == item else None
+    try:
+        return pickle.dumps(item)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return id(item)
