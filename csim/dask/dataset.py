@@ -118,7 +118,7 @@ class DaskDataset(Dataset):
         source = RemoteSource(
             chunks=self._chunks,
             stages=tuple(persist([shared(stage)])),
-            sample=values.take_rows(self.weighted_rows).densified(),
+            sample=values.densified(),
             total_rows=int(self.remote.X.starts[-1]),
             work=work.quietly(),
             is_costly=is_costly,

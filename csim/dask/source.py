@@ -92,7 +92,7 @@ def _store(chunk: Chunk, *stages: Payload[Stage]) -> Chunk:
 
 def _summarize(chunk: Chunk, *stages: Payload[Stage]) -> tuple[list[float], int]:
     features = _features(chunk, stages)
-    return list(vars(features.summarize(ONE_TASK)).values()), features.n_rows
+    return list(vars(features.summarize(ONE_TASK)).values())[:4], features.n_rows
 
 
 def _sum_blocks(job: Payload[tuple[Term, Array]], chunk: Chunk, *stages: Payload[Stage]) -> Array:
