@@ -51,7 +51,7 @@ class RemoteRows:
 
     def fetch(self, count: int, random: np.random.Generator) -> tuple[Array, Any, Array, Array]:
         """Fetch a random sample with every class in it: its rows, X, y and weights."""
-        starts = self.X.starts
+        starts, is_tied = self.X.starts, self.paired.is_tied
         drawn = np.sort(random.choice(starts[-1], min(count, starts[-1]), replace=False))
         # A class is asked for by name, since its row may have moved since it was counted.
         needed: list[set[object]] = [set() for _ in self.X.parts]
@@ -64,9 +64,7 @@ class RemoteRows:
             for part, own, some, classes, start in chunks
             if len(some) or classes
         ]
-        samples, *others = zip(
-            *compute(fused(tasks) if self.paired.is_tied else tasks), strict=True
-        )
+        samples, *others = zip(*compute(fused(tasks) if is_tied else tasks), strict=True)
         rows, labels, weights = map(np.concatenate, others)
         return rows, join_items(list(samples)), labels, weights
 
@@ -105,8 +103,7 @@ class DaskDataset(Dataset):
         ):
             return super().fit_measure(measure, work)
         read = partial(measure.read, dtype=self.dtype, name="X", work=ONE_TASK)
-        sample = self.samples.take(np.flatnonzero(self.usable))
-        moments = mean_and_variance(self._chunks, read, sample)
+        moments = mean_and_variance(self._chunks, read, self.samples)
         return measure.fitted_on(Rows(_two_rows_like(*moments)), work)
 
     def all_rows(

@@ -81,7 +81,7 @@ def _features(chunk: Chunk, stages: tuple[Payload[Stage], ...]) -> Blocks:
     for stage in stages:
         values = stage.content(values, ONE_TASK)
     features: Blocks = values.densified()
-    if features.n_rows != len(targets.content.weights):
+    if features.n_rows != len(targets.content.values):
         raise ValueError(CHANGED_LENGTH)
     return features
 

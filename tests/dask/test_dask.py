@@ -144,6 +144,8 @@ def test_variances_ignore_wild_cells_and_rows_without_weight(data, form):
     assert_allclose(scale(X * np.where(weights, 1, 1e6)[:, None], weights), 1 / X[450:].std(axis=0))
     X[7, 0] = X[::50, 1] = 1e9
     assert_allclose(scale(X), clean, rtol=0.1)
+    X[:, 2] = 1e9 * (np.arange(900) == 5)
+    assert_allclose(scale(X), [*clean[:2], 1], rtol=0.1)
 
 
 def test_the_features_of_a_sparse_matrix(random):
