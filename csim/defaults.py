@@ -13,9 +13,7 @@ WILD_GAP = 10
 WILD_SHARE = 0.05
 # Targets are changed, and not just overlooked, so their gap must be wider.
 WILD_TARGET_GAP = 100
-# If a measure's value is this many times a typical large one, all are clipped at the lesser
-# multiple. So many rows tell what is typical.
-WILD_VALUE, CLIPPED_VALUE = 30, 3
+# So many rows tell how large a measure's values usually are.
 TYPICAL_VALUE_ROWS = 100
 
 # ---- The measure ----

@@ -146,6 +146,7 @@ def test_the_folds_and_the_scorer_steer_every_choice(blobs):
 def test_groups_keep_the_pilot_from_rewarding_memory(random):
     groups = np.arange(300) // 10
     X, y = random.normal(size=(30, 3))[groups], random.normal(size=30)[groups]
+    X += 1e-6 * random.normal(size=X.shape)  # Exact copies would share a fold anyway.
     model = csim.LandmarkRegressor(random_state=0)
     assert model.fit(X, y).screening_[0][1] < 0.01 * y.var()
     assert model.fit(X, y, groups=groups).screening_[0][1] > 0.5 * y.var()

@@ -3,6 +3,7 @@
 from typing import Any, Self, cast
 
 import numpy as np
+from sklearn.preprocessing import LabelEncoder
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
@@ -12,8 +13,11 @@ from csim.estimators.linear import LinearEstimator, fit_linear
 from csim.solvers.objective import loss_name
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_choice, is_word
+from csim.support.warn import callers
 from csim.tasks import Labels, Ranks, Task
 from csim.tasks.labels import read_sample_weight
+
+_REMEDY = "That is not these labels' order. Pass their ranks 0, 1, 2, ... as y, and no order."
 
 
 @with_keywords
@@ -132,6 +136,9 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         -------
         array of shape (n_samples, n_classes)
         """
+        is_scored = any(module.startswith("sklearn.metrics") for module, _frame in callers())
+        if is_scored and (levels := self._task.classes.tolist()) != sorted(levels):
+            raise ValueError(f"A scorer takes the columns to be in sorted order. {_REMEDY}")
         return self._task.probabilities(self._scores(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -157,7 +164,23 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     def _read_labels(
         self, y: Any, n_samples: int, sample_weight: Any, qid: Any
     ) -> tuple[Task, Labels]:
+        if _are_encoded(y, self.order):
+            raise ValueError(f"cross_val_predict numbers text labels alphabetically. {_REMEDY}")
         learns = check_choice("thresholds", self.thresholds, ("learned", "fixed")) == "learned"
         return Ranks.read(
             y, n_samples, sample_weight, self.class_weight, self.loss, self.order, learns
         )
+
+
+def _are_encoded(y: Any, order: Any) -> bool:
+    """Whether y is the codes that cross_val_predict puts in the place of text labels."""
+    if np.asarray(y).dtype.kind not in "iu":
+        return False
+    # Nothing but that function's own encoder tells such codes from ranks.
+    frames = (frame for _module, frame in callers() if frame.f_code.co_name == "cross_val_predict")
+    encoders = [
+        each for f in frames for each in f.f_locals.values() if isinstance(each, LabelEncoder)
+    ]
+    levels = encoders[0].classes_ if encoders else order
+    is_list = isinstance(levels, list | tuple | np.ndarray) and len(levels) > 0
+    return is_list and all(isinstance(each, str) for each in levels)

@@ -18,8 +18,8 @@ from csim.fitting.transfers import (
     find_two_highest,
     fit_transfer,
     needs_summary,
-    summarize,
 )
+from csim.fitting.wild_values import summarize
 from csim.model.baselines import KernelAverage, NeighborModel, StumpModel, weighted_means
 from csim.model.landmarks import Landmarks
 from csim.model.transfer import Capped, Exponential, FittedTransfer, Transfer

@@ -76,6 +76,17 @@ class Dataset:
             rows=rows,
         )
 
+    def without(self, positions: Array) -> "Dataset":
+        """Return the data with these samples given a weight of 0."""
+        given = self.given or self
+        task, labels = given.supervision
+        weights = np.ones(len(labels.y)) if labels.weights is None else labels.weights.copy()
+        weights[self.given_rows(positions)] = 0
+        return given.labelled(task, replace(labels, weights=weights), given.groups)
+
+    def given_rows(self, positions: Array) -> Array:
+        return positions if self.rows is None else self.rows[positions]
+
     def positions(self, rows: Array) -> Array:
         """Return where rows of the given data lie among the samples, or −1 if they were dropped."""
         if self.rows is None:
@@ -89,8 +100,8 @@ class Dataset:
         return None if rows is None else self.positions(rows)
 
     def as_landmarks(self, measure: Measure, positions: Array) -> Landmarks:
-        indices = positions if self.rows is None else self.rows[positions]
-        return Landmarks(measure, self.samples.as_landmarks(positions), indices, self.dtype)
+        samples = self.samples.as_landmarks(positions)
+        return Landmarks(measure, samples, self.given_rows(positions), self.dtype)
 
     @property
     def supervision(self) -> tuple[Task, Labels]:

@@ -14,7 +14,8 @@ from csim.fitting.held_out import Outcome, rank_candidates
 from csim.fitting.pilot import Pilot, Splits
 from csim.fitting.scale_learning import learn_factors
 from csim.fitting.settings import Settings
-from csim.fitting.transfers import fit_transfer, summarize
+from csim.fitting.transfers import fit_transfer
+from csim.fitting.wild_values import summarize
 from csim.measures.base import Measure
 from csim.measures.encoding import SCALINGS
 from csim.measures.numeric import Cosine, Euclidean, Manhattan

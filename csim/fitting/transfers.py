@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
 
 from csim import defaults
 from csim.blocks import Array, Blocks, Summary, Work
+from csim.fitting.wild_values import summarize
 from csim.model.transfer import Capped, Exponential, FittedTransfer, Ramp, Transfer, clipped
 from csim.solvers.source import BlockSource, thin_rows
 from csim.support.parameters import check_number, check_positive, invalid_parameter, is_word
@@ -81,26 +81,6 @@ def _check_one(transfer: object, for_pairs: bool) -> Transfer:
         accepted = f"'auto', 'identity', '{name}', csim.{parametric.__name__}(...), a function"
         raise invalid_parameter("transfer", inner, accepted, "a list of those")
     return cast(Transfer, transfer)
-
-
-def summarize(values: BlockSource, sign: float, landmark_rows: Array | None = None) -> Summary:
-    """Summarise the training values, clipped if some are wild."""
-    summary, local = values.summarize(), values.local_rows
-    largest = max(summary.highest, -summary.lowest)
-    if largest < defaults.WILD_GAP / 2 * summary.mean_size or (sign > 0 and landmark_rows is None):
-        return summary
-    sizes = np.abs(values.some_rows(defaults.TYPICAL_VALUE_ROWS))
-    typical = float(np.median(np.quantile(sizes, 1 - defaults.WILD_SHARE, axis=0)))
-    if sign > 0 and landmark_rows is not None:  # A similarity may rightly peak on the diagonal.
-        columns = np.arange(0, local.n_cols, -(-local.n_cols // defaults.TYPICAL_VALUE_ROWS))
-        own = local.take_cols(columns).take_rows(landmark_rows[columns].clip(0))
-        typical = max(
-            typical, float(np.median(np.abs(own.store(values.work.quietly()).diagonal())))
-        )
-    if not 0 < defaults.WILD_VALUE * typical < largest or local.n_rows < defaults.FEWEST_SAMPLES:
-        return summary
-    bound = defaults.CLIPPED_VALUE * typical
-    return replace(values.then(partial(clipped, bound)).summarize(), bound=bound)
 
 
 def needs_summary(transfer: Transfer) -> bool:

@@ -70,7 +70,8 @@ class _WithGamma(VectorMeasure):
         if self.gamma is None:
             self.gamma_ = 1 / samples.width
         elif isinstance(self.gamma, str):
-            spread = self._spread(_without_empty_columns(samples).robust_variances(work))
+            variances = _without_empty_columns(samples).robust_variances(work, defaults.WILD_SHARE)
+            spread = self._spread(variances)
             self.gamma_ = 1 / spread if spread > np.finfo(np.float64).tiny else 1.0
         else:
             self.gamma_ = float(self.gamma)

@@ -69,16 +69,21 @@ class Rows(Samples):
         variances: Array = np.maximum(square - mean**2, 0)
         return variances
 
-    def robust_variances(self, work: Work) -> Array:
-        """Return the variances that the columns have with their wild values clipped."""
+    def robust_variances(self, work: Work, least_share: float = 0) -> Array:
+        """Return the variances that the columns have with their wild values clipped.
+
+        Columns with under `least_share` of the total variance are not searched for any.
+        """
         variances = self.variances(work)
         if self.is_sparse:
             suspects = np.argsort(-variances)[:_SPARSE_SUSPECTS]
         else:
             # A wild value matters only if a sample without it varies much less.
             some = self.values[:: max(1, len(self) // _SAMPLED_ROWS)]
-            usual = np.clip(some, *wild_bounds(some)).var(axis=0)
-            suspects = np.flatnonzero(variances > 2 * usual)
+            some = np.sort(np.clip(some, *wild_bounds(some)), axis=0)
+            usual = (some[1:-1] if len(some) > 2 else some).var(axis=0)
+            least = np.maximum(2 * usual, least_share * variances.sum())
+            suspects = np.flatnonzero(variances > least)
         for columns in np.array_split(suspects, 1 + len(suspects) * len(self) // CHUNK_CELLS):
             if len(columns):
                 cells = blocks_of(self.values).take_cols(columns).store(work.quietly())

@@ -18,11 +18,6 @@ from csim.tasks.labels import (
 from csim.tasks.scoring import ClassTask
 
 _MOST_LEVELS = 256
-_ENCODED = (
-    "order lists text, but y holds integers. cross_val_predict numbers the labels alphabetically "
-    "before it asks for scores or probabilities, which loses their order. Pass the ranks 0, 1, 2, "
-    "... as y, and no order."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,8 +49,6 @@ class Ranks(ClassTask):
                 f"y has {len(levels)} levels, and at most {_MOST_LEVELS} are supported. Put them "
                 "in bins, or use LandmarkRegressor."
             )
-        if given.dtype.kind in "iu" and all(isinstance(each, str) for each in levels):
-            raise ValueError(_ENCODED)
         labels = Labels.of_classes(levels, positions_in(levels, given), sample_weight, class_weight)
         task = cls(
             loss=cls.check_loss(loss),

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from csim.blocks import Work
 from csim.solvers.moments import mean_products
 from csim.solvers.source import LocalSource
-from csim.solvers.targets import Targets
+from csim.solvers.targets import TargetKind, Targets
 from csim.solvers.whitening import fit_cholesky_whitening
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-from sklearn.model_selection import cross_val_score
+from sklearn.metrics import log_loss
+from sklearn.model_selection import cross_val_predict, cross_val_score
 
 import csim
 
@@ -83,3 +84,18 @@ def test_probabilities(random):
 def test_bad_labels(y, settings, message):
     with pytest.raises(ValueError, match=message):
         make(**settings).fit(X, y)
+
+
+def test_text_labels_are_scored_rightly_or_refused(random):
+    X, order = random.normal(size=(90, 1)), ["low", "mid", "high"]
+    ranks = np.digitize(X[:, 0], [-0.5, 0.5])
+    y = pd.Series(pd.Categorical.from_codes(ranks, order, ordered=True))
+    model = csim.LandmarkOrdinalRegressor("linear", n_landmarks=3, transfer="identity", alpha=0.1)
+    with pytest.raises(ValueError, match="Pass their ranks"):
+        cross_val_predict(model, X, y, method="decision_function")
+    with pytest.raises(ValueError, match="Pass their ranks"):
+        cross_val_score(model, X, y, scoring="neg_log_loss", error_score="raise")
+    assert log_loss(ranks, cross_val_predict(model, X, ranks, method="predict_proba")) < 0.9
+    model.set_params(scoring="neg_log_loss", alpha=[1, 0.01], random_state=0)
+    by_text, by_rank = (model.fit(X, each).cv_results_["mean_test_score"] for each in (y, ranks))
+    assert by_text == pytest.approx(by_rank)
