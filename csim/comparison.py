@@ -10,7 +10,7 @@ from csim.blocks.nearest import closest
 from csim.fitting.selection import draw_diverse
 from csim.measures.base import Measure
 from csim.measures.registry import as_measure
-from csim.samples.frames import check_same_columns, column_names
+from csim.samples.frames import check_same_columns, column_names, in_order
 from csim.samples.matrices import natural_dtype
 from csim.support.parameters import check_choice, check_count, check_dtype, make_generator
 
@@ -157,9 +157,14 @@ def _compare(
         landmarks = samples.as_landmarks(np.arange(samples.width))
     elif Y is not None:
         landmarks = measure.read(Y, dtype, "Y", work)
+        names = column_names(Y)
+        # Only series, which have no width, may differ in their number of columns.
+        if samples.width is not None or len(names or ()) == len(column_names(X) or ()):
+            given, X = X, in_order(names, X, "X", "Y")
+            samples = samples if X is given else measure.read(X, dtype, "X", work)
         if samples.width != landmarks.width:
             raise ValueError(f"X has {samples.width} features, but Y has {landmarks.width}.")
-        check_same_columns(column_names(Y), X, "X", "Y")
+        check_same_columns(names, X, "X", "Y")
     if 0 in (shape := (len(samples), len(landmarks))):
         return shape, []
     parts = measure.with_constants(landmarks, work).prepare_in_parts(landmarks, dtype, work)

@@ -12,6 +12,24 @@ WILD_GAP = 10
 # More of them than this share are a part of the data.
 WILD_SHARE = 0.05
 
+# ---- The columns of a table ----
+
+# So few levels can each be learned, so a category of them loses little even if they are numbers.
+FEW_LEVELS = 20
+# With more levels than this share of its cells, a column's values mostly occur once.
+DISTINCT_SHARE = 0.5
+# Up to this share, words with digits among amounts are slips of the hand. More of them are codes.
+SLIP_SHARE = 0.01
+# Names of categories are shorter than this many words, on average.
+FREE_TEXT_WORDS = 5
+# A new level is ordinary. A column has drifted if this share of it is unseen, and that would have
+# under this chance if its rare levels, or at least this usual share, were new.
+UNSEEN_SHARE = 0.9
+UNSEEN_CHANCE = 1e-4
+USUAL_UNSEEN_SHARE = 0.3
+# A wild cell is put this many ranges outside the others: apart from them, but not overwhelming.
+WILD_MARGIN = 1
+
 # ---- The measure ----
 
 # A sparse matrix this narrow, or with this share of entries, is a table that is stored sparsely.

@@ -17,7 +17,7 @@ from csim.fitting.settings import Settings, check_pair_count
 from csim.measures.base import Measure
 from csim.measures.registry import as_measure
 from csim.samples.base import Samples
-from csim.samples.frames import check_same_columns
+from csim.samples.frames import check_same_columns, column_names, in_order
 from csim.samples.matrices import natural_dtype
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_dtype, is_word
@@ -66,7 +66,7 @@ def model_of(estimator: Estimator[M]) -> M:
 def set_model(estimator: Estimator[M], model: M, inputs: dict[str, object]) -> None:
     """Make an estimator fitted in one step, so that a failed fit leaves it as it was.
 
-    `inputs` are those of `n_features_in_` and `feature_names_in_` that apply.
+    `inputs` are the attributes that describe X's columns.
     """
     kept = {name: each for name, each in vars(estimator).items() if not name.endswith("_")}
     estimator.__dict__ = kept | estimator._attributes(model, inputs) | {"_model": model}
@@ -105,12 +105,13 @@ class MeasureEstimator(Estimator[L]):
     def _read_landmarks(self, given: Any) -> Samples:
         landmarks, width = self._model.landmarks, getattr(self, "n_features_in_", None)
         read = landmarks.measure.read_landmarks
+        given = in_order(contract.fitted_names(self), given, "landmarks_", "fit")
         return cast(Samples, read(given, width, landmarks.dtype, "landmarks_", self._work))
 
     def _read_new(self, X: Any, work: Work) -> Samples:
         landmarks = model_of(self).landmarks
         if (columns := landmarks.samples.column_numbers) is None:
-            contract.check_feature_names(self, X)
+            X = contract.match_columns(self, X)
         samples: Samples = landmarks.measure.read(X, landmarks.dtype, "X", work)
         if columns is None:
             contract.check_n_features(self, samples.width)
@@ -148,17 +149,25 @@ def read_training(
     names, samples = contract.feature_names_of(X), measure.read(X, dtype, "X", work)
     contract.require_samples(len(samples))
     own = ("random_state", "landmarks", "n_landmarks", "pairs")
+    given = {name: getattr(estimator, name) for name in own if hasattr(estimator, name)}
+    columns = column_names(X)
+    if "landmarks" in given:
+        given["landmarks"] = in_order(columns, given["landmarks"], "landmarks", "X")
+    if isinstance(given.get("pairs"), tuple | list):
+        given["pairs"] = [in_order(columns, side, "pairs", "X") for side in given["pairs"]]
     settings = Settings(
         measure=measure,
         is_automatic=is_word(estimator.similarity, "auto"),
         work=work,
         n_pairs=check_pair_count(estimator.n_pairs) if hasattr(estimator, "n_pairs") else None,
-        **{name: getattr(estimator, name) for name in own if hasattr(estimator, name)},
+        **given,
     )
     return Dataset(X, names, samples, dtype, landmark_mask=landmark_mask), settings
 
 
 def adopt(estimator: E, model: LandmarkModel, data: Dataset) -> E:
     """Make an estimator fitted, with a model that was fitted on this data."""
-    set_model(estimator, model, contract.describe_inputs(data.samples.width, data.feature_names))
+    names, width = data.feature_names, data.samples.width
+    labels = contract.column_labels_of(data.X, names)
+    set_model(estimator, model, contract.describe_inputs(width, names, labels))
     return estimator

@@ -69,8 +69,7 @@ class _PegasosEstimator(Estimator[PegasosModel]):
 
     def _read_new(self, X: Any) -> Rows:
         dtype = model_of(self).dtype
-        contract.check_feature_names(self, X)
-        rows = Rows(read_rows(X, dtype, "X", self._work))
+        rows = Rows(read_rows(contract.match_columns(self, X), dtype, "X", self._work))
         contract.check_n_features(self, rows.width)
         return rows
 
@@ -94,9 +93,14 @@ class _PegasosEstimator(Estimator[PegasosModel]):
             make_generator(before.seed if before else self.random_state),
         )
         names = getattr(self, "feature_names_in_", None) if before else contract.feature_names_of(X)
+        kept = (
+            getattr(self, "column_labels_in_", None)
+            if before
+            else contract.column_labels_of(X, names)
+        )
         task = replace(task, loss=loss)
         model = run_one_epoch(task, problems, before) if one_epoch else fit_pegasos(task, problems)
-        set_model(self, model, contract.describe_inputs(rows.width, names))
+        set_model(self, model, contract.describe_inputs(rows.width, names, kept))
         return self
 
     def _scores(self, X: Any) -> Array:

@@ -1,13 +1,15 @@
 """Turns the columns of a table into numbers of comparable size."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
 from csim.blocks import Array, DType
-from csim.defaults import HEAVY_TAILS, KNOTS, MOST_LEVELS
-from csim.samples.tables import Column
+from csim.defaults import HEAVY_TAILS, KNOTS, MOST_LEVELS, WILD_GAP, WILD_MARGIN
+from csim.samples.outliers import wild_bounds
+from csim.samples.schema import Column
 from csim.support.state import require, require_array, require_indices
 
 SCALINGS = ("standard", "quantile", "range", "none")
@@ -35,14 +37,25 @@ class Encoding:
     gapped: Array
 
     @staticmethod
-    def fitted(values: Array, columns: tuple[Column, ...], scaling: str) -> "Encoding":
-        """Learn the encoding from float64 rows, in which categories are codes."""
+    def fitted(
+        values: Array, columns: tuple[Column, ...], scaling: str, is_sample: bool
+    ) -> "Encoding":
+        """Learn the encoding from float64 rows, in which categories are codes.
+
+        If they are only a sample of the training rows, any column may have wild cells elsewhere.
+        """
         numeric = np.flatnonzero([column.kind != "category" for column in columns])
         ordered = np.sort(values[:, numeric], axis=0).T
         counts = (~np.isnan(ordered)).sum(axis=1)
         shares = np.linspace(0, 1, KNOTS)
         places = np.rint(shares * np.maximum(counts - 1, 0)[:, None]).astype(np.int64)
         knots = np.nan_to_num(np.take_along_axis(ordered, places, axis=1))
+        common = [_common_levels(*each) for each in zip(columns, values.T, strict=True)]
+        wild = _tame(ordered, knots)
+        for position in np.flatnonzero(wild | is_sample):
+            margin, own = WILD_MARGIN if wild[position] else WILD_GAP, numeric[position]
+            if common[own].kind == "number":
+                common[own] = common[own].limited(knots[position, 0], knots[position, -1], margin)
         ranges = knots[:, -1] / 2 - knots[:, 0] / 2
         varies = ranges > 1e-14 * np.abs(knots[:, 0])
         centres, spreads = _moments(ordered, knots[:, KNOTS // 2], ranges)
@@ -64,10 +77,9 @@ class Encoding:
             spreads = sizes * np.sqrt(np.mean(np.square(spreads / sizes)[varies]))
             spreads = np.full(len(numeric), spreads)
         varies &= spreads > 1e-300
-        common = tuple(_common_levels(*each) for each in zip(columns, values.T, strict=True))
         units = np.divide(1, spreads, out=np.zeros_like(spreads), where=varies)
         gapped = np.flatnonzero((counts > 0) & (counts < len(values)))
-        return Encoding(common, numeric, centres, units, warped, knots[warped], images, gapped)
+        return Encoding((*common,), numeric, centres, units, warped, knots[warped], images, gapped)
 
     @property
     def owners(self) -> Array:
@@ -76,6 +88,11 @@ class Encoding:
         flags = np.repeat(np.arange(len(levels)), levels)
         owners: Array = np.r_[self.numeric, self.numeric[self.gapped], flags]
         return owners
+
+    @cached_property
+    def _limits(self) -> Array | None:
+        limits = [self.columns[position].limits for position in self.numeric]
+        return np.array([each or (-np.inf, np.inf) for each in limits]).T if any(limits) else None
 
     def check_state(self) -> None:
         numeric = np.flatnonzero([column.kind != "category" for column in self.columns])
@@ -102,6 +119,8 @@ class Encoding:
                 known = np.flatnonzero(values[:, position] < len(column.levels))
                 encoded[known, first + values[known, position].astype(np.int64)] = 1
                 first += len(column.levels)
+        if self._limits is not None:
+            np.clip(numbers, self._limits[0], self._limits[1], out=numbers)
         for position, knots, images in zip(self.warped, self.knots, self.images, strict=True):
             numbers[:, position] = np.interp(numbers[:, position], knots, images)
         gaps = np.isnan(numbers)
@@ -114,6 +133,18 @@ class Encoding:
         numbers[gaps] = 0
         encoded *= factors
         return encoded.astype(dtype, copy=False)
+
+
+def _tame(ordered: Array, knots: Array) -> Array:
+    """Move sorted columns' wild values and knots to the others' ends. Return which had any."""
+    # Wild values are too few to reach the third knot, which rules out most columns at no cost.
+    reach = np.abs(knots / 2 - knots[:, [KNOTS // 2]] / 2)
+    wild: Array = reach.max(axis=1) / WILD_GAP > reach[:, 2:-2].max(axis=1)
+    low, high = wild_bounds(ordered[wild].T)
+    for values in (ordered, knots):
+        values[wild] = values[wild].clip(low[:, None], high[:, None])
+    wild[wild.copy()] = np.isfinite(low)
+    return wild
 
 
 def _moments(columns: Array, medians: Array, ranges: Array) -> tuple[Array, Array]:
@@ -133,4 +164,6 @@ def _common_levels(column: Column, codes: Array) -> Column:
     counts = np.bincount(codes[~np.isnan(codes)].astype(np.int64))
     common = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
     fewest = 1 if np.count_nonzero(counts) <= MOST_LEVELS else 2
-    return replace(column, levels=tuple(column.levels[k] for k in common if counts[k] >= fewest))
+    kept = common[counts[common] >= fewest]
+    rare_share = max(column.rare_share, float(1 - counts[kept].sum() / max(counts.sum(), 1)))
+    return replace(column, levels=tuple(column.levels[k] for k in kept), rare_share=rare_share)

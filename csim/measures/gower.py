@@ -6,12 +6,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 from sklearn.utils import InputTags
 
-from csim import _core
+from csim import _core, defaults
 from csim.blocks import Array, Blocks, DType, Work
 from csim.measures.base import Comparer
 from csim.measures.coordinates import Coordinates
 from csim.measures.scales import ScaledMeasure, check_scale_length
-from csim.samples.tables import Column, Table, read_table
+from csim.samples.outliers import wild_bounds
+from csim.samples.schema import Column, Schema
+from csim.samples.tables import Table, read_table
 from csim.support.constructors import with_parameters
 from csim.support.parameters import check_not_negative, is_word
 from csim.support.state import require, require_array
@@ -22,8 +24,8 @@ class Gower(ScaledMeasure[Table]):
     """The mean difference over the columns that both rows have.
 
     Numbers and dates differ by |x − y| / range, and ordered categories likewise by their ranks.
-    Other categories, text and booleans differ by 1 if they are unequal. A column's dtype tells
-    which it is. A category that was not seen at fit differs from all others.
+    Other categories, text and booleans differ by 1 if they are unequal. Each column's kind is
+    decided at fit. A category that was not seen then differs from all others.
 
     Parameters
     ----------
@@ -35,8 +37,8 @@ class Gower(ScaledMeasure[Table]):
 
     Attributes
     ----------
-    columns_ : tuple
-        Each column's name, kind and levels.
+    schema_, columns_ : tuples
+        Each column's `name`, `kind` and `levels`. `schema_` prints as a table.
     lowest_, ranges_, feature_scale_ : arrays of shape (n_columns,)
     """
 
@@ -45,6 +47,10 @@ class Gower(ScaledMeasure[Table]):
 
     feature_scale: Any = None
     fill_value: float | None = None
+
+    @property
+    def schema_(self) -> Schema:
+        return Schema(self.columns_)
 
     def check_parameters(self) -> None:
         super().check_parameters()
@@ -66,12 +72,18 @@ class Gower(ScaledMeasure[Table]):
         return 0.5 + 0.15 * len(samples.columns)
 
     def learn(self, samples: Table, work: Work) -> None:
-        self.columns_ = samples.columns
-        self.lowest_ = np.nan_to_num(np.fmin.reduce(samples.values, axis=0))
+        columns = [*samples.schema]
+        values = samples.recoded(columns).values
+        low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
+        numbers = np.flatnonzero([column.kind == "number" for column in columns])
+        for position, *bounds in zip(numbers, *wild_bounds(values[:, numbers]), strict=True):
+            if np.isfinite(bounds[0]):
+                low[position], high[position] = bounds
+                columns[position] = columns[position].limited(*bounds, margin=defaults.WILD_MARGIN)
         with np.errstate(over="ignore"):
-            self.ranges_ = np.nan_to_num(np.fmax.reduce(samples.values, axis=0)) - self.lowest_
+            self.columns_, self.lowest_, self.ranges_ = tuple(columns), low, high - low
         for position, column in enumerate(self.columns_):
-            if column.kind != "number":
+            if column.has_levels:
                 steps = len(column.levels) - 1 if column.kind == "ordered" else 1
                 self.lowest_[position], self.ranges_[position] = 0, max(steps, 1)
             elif np.isinf(self.ranges_[position]):
@@ -86,13 +98,15 @@ class Gower(ScaledMeasure[Table]):
     def _spreads(self, samples: Table) -> Array:
         """Return each column's standard deviation: the root of half its mean squared difference."""
         spreads = np.zeros(len(self.columns_))
-        for position, cells in enumerate(self._encode(samples, samples.recoded(self.columns_)).T):
+        for position, cells in enumerate(self._encode(samples.recoded(self.columns_)).T):
             known = cells[~np.isnan(cells)]
             if len(known) and self.columns_[position].kind == "category":
                 shares = np.bincount(known.astype(np.int64)) / len(known)
                 spreads[position] = np.sqrt(shares @ (1 - shares) / 2)
             elif len(known):
-                spreads[position] = known.std()
+                spreads[position] = (
+                    known.clip(0, 1) if self.columns_[position].limits else known
+                ).std()
         return spreads
 
     def restore(self, width: int | None) -> None:
@@ -103,7 +117,7 @@ class Gower(ScaledMeasure[Table]):
             require_array(values, "a column's constant", (len(columns),))
 
     def coordinates(self, samples: Table) -> tuple[Coordinates, Array]:
-        values, caps = self._encode(samples, samples.recoded(self.columns_)), self._caps()
+        values, caps = self._encode(samples.recoded(self.columns_)), self._caps()
         return Coordinates(values, "gower", caps), np.arange(len(caps))
 
     def importances(self, samples: Table) -> Array:
@@ -118,7 +132,9 @@ class Gower(ScaledMeasure[Table]):
         packed = _core.prepare_gower(self._factors, self._caps(), fill, others)
 
         def compare(samples: Table, _work: Work) -> Blocks:
-            own, cost = self._encode(samples, known, dtype), self.pair_cost(samples) * len(known)
+            table = samples.recoded(known.columns)
+            table.warn_of_unseen(self.columns_)
+            own, cost = self._encode(table, known, dtype), self.pair_cost(samples) * len(known)
             return Blocks(lambda rows: packed.against(own[rows]), len(own), len(known), dtype, cost)
 
         return compare
@@ -128,18 +144,21 @@ class Gower(ScaledMeasure[Table]):
         are_numbers = np.array([column.kind == "number" for column in self.columns_])
         return np.where(are_numbers & (self.ranges_ > 0), np.inf, 1.0)
 
-    def _encode(self, samples: Table, landmarks: Table, dtype: DTypeLike = np.float64) -> Array:
-        """Return the samples in units of the ranges. The landmarks are coded by `columns_`."""
-        values = samples.recoded(landmarks.columns).values
+    def _encode(
+        self, samples: Table, landmarks: Table | None = None, dtype: DTypeLike = np.float64
+    ) -> Array:
+        """Return the samples in units of the ranges. They and the landmarks are recoded."""
+        values, others = samples.values.copy(), (landmarks or samples).values
         with np.errstate(over="ignore"):
             for position, column in enumerate(self.columns_):
                 cells, size = values[:, position], self.ranges_[position]
                 if size == 0:  # With no range to measure by, values are equal or not.
-                    levels = np.unique(landmarks.values[:, position])
+                    levels = np.unique(others[:, position])
                     codes = np.where(np.isin(cells, levels), np.searchsorted(levels, cells), -1)
                     cells[:] = np.where(np.isnan(cells), np.nan, codes)
                 elif column.kind == "number":
-                    cells[:] = (cells - self.lowest_[position]) / size
+                    limited = cells.clip(*column.limits) if column.limits else cells
+                    cells[:] = (limited - self.lowest_[position]) / size
                 elif column.kind == "ordered":
                     cells[:] = np.where(cells < len(column.levels), cells / size, cells + 1)
             return values.astype(dtype, copy=False)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -16,9 +16,12 @@ from csim.measures.encoding import SCALINGS, Encoding
 from csim.measures.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.measures.scales import ScaledMeasure
 from csim.measures.vector import COPIED_CELLS
+from csim.samples.frames import Names, column_names, column_order
+from csim.samples.items import unnested
 from csim.samples.matrices import OTHER_SAMPLES, holds_numbers, read_matrix
 from csim.samples.rows import Rows
-from csim.samples.tables import Column, Table, read_table
+from csim.samples.schema import Column, Schema
+from csim.samples.tables import Table, names_of, read_table
 from csim.support.constructors import with_parameters
 from csim.support.parameters import check_choice
 from csim.support.state import require
@@ -26,6 +29,13 @@ from csim.support.state import require
 # Plain rows if all the columns are numbers.
 TableRows: TypeAlias = Rows | Table
 METRICS = {"euclidean": Euclidean, "manhattan": Manhattan, "squared_euclidean": SquaredEuclidean}
+
+
+@dataclass(frozen=True, eq=False)
+class NamedRows(Rows):
+    """The rows of a frame of numbers."""
+
+    names: Names
 
 
 @with_parameters
@@ -47,8 +57,10 @@ class TableDistance(ScaledMeasure[TableRows]):
 
     Attributes
     ----------
+    schema_ : tuple
+        Each column's `name`, `kind` and `levels`. It prints as a table.
     encoding_ : object
-        Its `columns` tell each column's name, kind and levels.
+        The map from rows to numbers.
     feature_scale_ : array
         The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
     """
@@ -60,6 +72,10 @@ class TableDistance(ScaledMeasure[TableRows]):
     metric: str = "euclidean"
     feature_scale: str | None = None
 
+    @property
+    def schema_(self) -> Schema:
+        return Schema(self.encoding_.columns)
+
     def check_parameters(self) -> None:
         check_choice("scaling", self.scaling, SCALINGS)
         check_choice("metric", self.metric, METRICS)
@@ -70,8 +86,9 @@ class TableDistance(ScaledMeasure[TableRows]):
         tags.sparse = tags.allow_nan = True
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> TableRows:
-        if holds_numbers(X):
-            return Rows(read_matrix(X, dtype, name, work, gaps=True, lazily=True))
+        if holds_numbers(X := unnested(X, name)):
+            values = read_matrix(X, dtype, name, work, gaps=True, lazily=True)
+            return Rows(values) if (names := column_names(X)) is None else NamedRows(values, names)
         if not isinstance(X, Table) and len(shape := _shape(X)) != 2:
             raise ValueError(
                 f"similarity='auto' takes a table, but {name} has the shape {shape}. Reshape your "
@@ -83,19 +100,21 @@ class TableDistance(ScaledMeasure[TableRows]):
         self, X: Any, width: int | None, dtype: DType, name: str, work: Work
     ) -> TableRows:
         landmarks = super().read_landmarks(X, width, dtype, name, work)
-        return landmarks if self._is_plain(landmarks) else self._recoded(landmarks)
+        return self._recoded(landmarks)
 
     def pair_cost(self, samples: TableRows) -> float:
         return 0.3 + 0.03 * len(self._factors)
 
     def learn(self, samples: TableRows, work: Work) -> None:
         count = max(defaults.ENCODING_ROWS, defaults.ENCODING_CELLS // samples.width)
-        if len(samples) > count:
+        schema = samples.schema if isinstance(samples, Table) else None
+        if is_sample := len(samples) > count:
             # Not a stride, which periodic data could fall in step with.
             rows = np.random.default_rng(0).choice(len(samples), count, replace=False)
             samples = samples.take(np.sort(rows))
         table = _as_table(samples)
-        self.encoding_ = Encoding.fitted(table.values, table.columns, self.scaling)
+        table = replace(table, columns=table.schema) if schema is None else table.recoded(schema)
+        self.encoding_ = Encoding.fitted(table.values, table.columns, self.scaling, is_sample)
         self.feature_scale_ = np.ones(max(1, len(self.encoding_.owners)))
 
     def restore(self, width: int | None) -> None:
@@ -109,9 +128,11 @@ class TableDistance(ScaledMeasure[TableRows]):
         count, at_once = len(others), max(CHUNK_CELLS // others.shape[1], 256)
 
         def compare(samples: TableRows, _work: Work) -> Blocks:
+            if isinstance(own := self._recoded(samples), Table):
+                own.warn_of_unseen(self.encoding_.columns)
+
             def produce(rows: Selection) -> _core.Producer:
-                some = replace(samples, values=samples.values[rows])
-                return packed.against(self._encode(some, dtype))
+                return packed.against(self.encoding_.apply(own.values[rows], self._factors, dtype))
 
             cost = self.pair_cost(samples) * count
             return Blocks(produce, len(samples), count, dtype, cost, at_once)
@@ -141,22 +162,24 @@ class TableDistance(ScaledMeasure[TableRows]):
         return measure
 
     def _encode(self, samples: TableRows, dtype: DType) -> Array:
-        values = samples.unwrap() if self._is_plain(samples) else self._recoded(samples).values
+        own = self._recoded(samples)
+        values = own.values if isinstance(own, Table) else own.unwrap()
         return self.encoding_.apply(values, self._factors, dtype)
 
-    def _is_plain(self, samples: TableRows) -> bool:
-        kinds = (column.kind for column in self.encoding_.columns)
-        return isinstance(samples, Rows) and all(kind == "number" for kind in kinds)
-
-    def _recoded(self, samples: TableRows) -> Table:
-        return _as_table(samples).recoded(self.encoding_.columns)
+    def _recoded(self, samples: TableRows) -> TableRows:
+        """Return the samples as the fitted columns have them. Plain rows stay as they are."""
+        columns = self.encoding_.columns
+        is_plain = isinstance(samples, Rows) and not any(each.has_levels for each in columns)
+        if isinstance(samples, NamedRows) and column_order(names_of(columns), samples.names):
+            is_plain = False
+        return samples if is_plain else _as_table(samples).recoded(columns)
 
 
 def _as_table(samples: TableRows) -> Table:
     if isinstance(samples, Table):
         return samples
-    columns = tuple(Column(position, "number") for position in range(samples.width))
-    return Table(np.asarray(samples.values, np.float64), columns)
+    names = samples.names if isinstance(samples, NamedRows) else range(samples.width)
+    return Table(np.asarray(samples.values, np.float64), tuple(Column(n, "number") for n in names))
 
 
 def _shape(X: Any) -> tuple[int, ...]:

@@ -11,7 +11,7 @@ from csim.blocks import CHUNK_CELLS, Array, Blocks, DType, Selection, Work
 from csim.blocks.sparse import native_rows, take_sparse_rows
 from csim.measures.base import Comparer, Measure
 from csim.measures.scales import check_scale_length
-from csim.samples.matrices import read_rows
+from csim.samples.matrices import read_features, read_rows
 from csim.samples.rows import Rows
 
 # The most values of the samples that DSELECT lays out a second time.
@@ -63,7 +63,9 @@ class VectorMeasure(RowMeasure):
     constants: ClassVar[tuple[str, ...]] = ()
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Rows:
-        return Rows(read_rows(X, dtype, name, work))
+        # These are for fingerprints and histograms, which are no tables.
+        counts = self.formula in ("tanimoto", "chi_squared", "histogram_intersection")
+        return Rows((read_rows if counts else read_features)(X, dtype, name, work))
 
     @property
     def learns_variances(self) -> bool:

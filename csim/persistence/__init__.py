@@ -19,7 +19,7 @@ from csim.persistence.values import NotData
 from csim.support.state import InvalidState, require, require_array
 from csim.support.warn import warn
 
-_INPUTS = ("n_features_in_", "feature_names_in_")
+_INPUTS = ("n_features_in_", "feature_names_in_", "column_labels_in_")
 
 
 def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
@@ -86,12 +86,15 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
 
 def _rebuild(document: object, decode: StateDecoder) -> BaseEstimator:
     parts = document if isinstance(document, dict) else {}
-    estimator, width, names = (decode(parts.get(name)) for name in ("estimator", *_INPUTS))
+    estimator, width, names, labels = (decode(parts.get(name)) for name in ("estimator", *_INPUTS))
     require(type(estimator) in ESTIMATORS, "it names no estimator")
     require(width is None or (isinstance(width, Integral) and int(width) > 0), "its width is wrong")
     if names is not None:
-        require_array(names, "feature_names_in_", (width or 0,), "O")
+        require_array(names, "feature_names_in_", (width,), "O")
+    if labels is not None:
+        require_array(labels, "column_labels_in_", (width,), "O")
     with as_user_input():
+        hash(None if labels is None else tuple(labels))
         Work(estimator.n_jobs, estimator.verbose)
         read_max_memory(getattr(estimator, "max_memory", None))
     decode.width = width
@@ -104,7 +107,7 @@ def _rebuild(document: object, decode: StateDecoder) -> BaseEstimator:
             raise ValueError("This model has no measure, so similarity must be None.")
     elif decode.similarity is not None:
         estimator.similarity = decode.similarity
-    set_model(estimator, model, describe_inputs(width, names))
+    set_model(estimator, model, describe_inputs(width, names, labels))
     return estimator
 
 

@@ -39,8 +39,9 @@ from csim.model.landmarks import Landmarks
 from csim.persistence.values import Decoder, Encoder, Fields, build
 from csim.samples.items import Items
 from csim.samples.point_sets import PointSets
+from csim.samples.schema import Column
 from csim.samples.sequences import as_text
-from csim.samples.tables import Column, Table
+from csim.samples.tables import Table
 from csim.solvers.pegasos import PegasosState
 from csim.solvers.whitening import Whitening
 from csim.support.state import InvalidState, require

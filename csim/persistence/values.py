@@ -6,16 +6,20 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import csr_array, csr_matrix, issparse
 
 from csim.blocks import Array
 from csim.persistence.archive import PLAIN_KINDS
+from csim.samples import frames
 from csim.support.extras import import_extra
 from csim.support.state import InvalidState, require
 
@@ -48,7 +52,8 @@ class Encoder:
             return [*map(self, value)]
         if kind in (np.ndarray, np.memmap) and value.dtype.kind in PLAIN_KINDS:
             return self._array(np.asarray(value))
-        tag, content = _describe(value) or _describe_pandas(value) or self.describe_object(value)
+        known = _describe(value) or _describe_pandas(value) or _describe_columnar(value)
+        tag, content = known or self.describe_object(value)
         if isinstance(content, Fields):
             return {tag: {name: self(field) for name, field in content.items()}}
         return {tag: [*map(self, content)] if isinstance(content, list) else self(content)}
@@ -101,7 +106,9 @@ def _describe(value: Any) -> tuple[str, object] | None:
         return "dict", [list(pair) for pair in value.items()]
     if kind is range:
         return "range", [value.start, value.stop, value.step]
-    if kind in (float, bytes, date, datetime):
+    if kind is timedelta:
+        return "timedelta", [value.days, value.seconds, value.microseconds]
+    if kind in (float, bytes, date, datetime, time, Decimal):
         return kind.__name__, value.hex() if kind is bytes else str(value)
     if isinstance(value, Path):
         return "path", os.fspath(value)
@@ -126,6 +133,8 @@ def _describe_pandas(value: Any) -> tuple[str, object] | None:
         if series.dtype.name == "category":
             levels, codes = series.cat.categories.tolist(), series.cat.codes.to_numpy()
             return ["category", [codes, levels, series.cat.ordered]]
+        if type(series.dtype).__name__ == "ArrowDtype":  # pandas can't read all of their names.
+            return ["arrow", series.array.__arrow_array__()]
         return [str(series.dtype), series.tolist()]
 
     if (pandas := sys.modules.get("pandas")) is None:
@@ -137,9 +146,36 @@ def _describe_pandas(value: Any) -> tuple[str, object] | None:
         return "series", [value.name, value.index.tolist(), column(value)]
     if type(value) is pandas.Timestamp:
         return "timestamp", value.isoformat()
+    if type(value) is pandas.Timedelta:
+        return "duration", value.to_timedelta64()
+    if type(value) is pandas.Period:
+        return "period", [value.ordinal, value.freqstr]
     if type(value) is pandas.Interval:
         return "interval", [value.left, value.right, value.closed]
     return ("missing", str(value)) if value is pandas.NA or value is pandas.NaT else None
+
+
+def _describe_columnar(value: Any) -> tuple[str, object] | None:
+    """Describe a frame or a series of polars or Arrow."""
+    if (library := type(value).__module__.partition(".")[0]) not in _COLUMNAR:
+        return None
+    if frames.is_frame(value):
+        frame = frames.as_frame(value)
+        return "columns", [library, {name: frame[name].to_native() for name in frame.columns}]
+    if not frames.is_series(value):
+        return None
+    series, cells = frames.as_series(value), frames.cells_of(value)
+    kind, detail = type(series.dtype).__name__, getattr(series.dtype, "time_zone", None)
+    if cells.levels is not None:
+        kind, detail = "Enum" if cells.is_ordered else "Categorical", cells.levels
+    is_exact = cells.values.dtype.kind in ("mM" if cells.gaps.any() else "mMbiuf")
+    return "column", [
+        library,
+        series.name,
+        kind,
+        detail,
+        cells.values if is_exact else series.to_list(),
+    ]
 
 
 class Decoder:
@@ -171,7 +207,14 @@ def build(tag: str, builder: Callable[[Any], object], content: object) -> object
     """Call a library's constructor on a value's content. If it refuses, the content is wrong."""
     try:
         return builder(content)
-    except (TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
+    except (
+        TypeError,
+        ValueError,
+        LookupError,
+        AttributeError,
+        ArithmeticError,
+        nw.exceptions.NarwhalsError,
+    ) as error:
         raise InvalidState(f"a {tag} is malformed ({error!r})") from error
 
 
@@ -204,6 +247,8 @@ def _pandas() -> ModuleType:
 def _column(dtype: str | None, cells: Any) -> Any:
     if dtype == "category":
         return _pandas().Series(_pandas().Categorical.from_codes(*cells))
+    if dtype == "arrow":
+        return _pandas().Series(_pandas().arrays.ArrowExtensionArray(cells))
     series = _pandas().Series(cells, dtype=cells.dtype if dtype is None else object)
     # An older pandas takes the name of a newer one's text for NumPy's.
     if dtype is None or isinstance(_pandas().api.types.pandas_dtype(dtype), np.dtype):
@@ -216,6 +261,36 @@ def _frame(names: list[object], index: list[object], columns: list[Any]) -> Any:
     return frame.set_axis(names, axis=1).set_axis(index, axis=0)
 
 
+def _columnar(library: str) -> ModuleType:
+    require(library in _COLUMNAR, "its library is unknown")
+    return import_module(library)
+
+
+def _columnar_series(library: str, name: str, kind: str, detail: Any, cells: Any) -> Any:
+    module = _columnar(library)
+    if kind in ("Enum", "Categorical") and library == "pyarrow":
+        codes = [*map({level: code for code, level in enumerate(detail)}.get, cells)]
+        parts = module.array(codes, "int32"), module.array(detail)
+        return module.chunked_array(
+            [module.DictionaryArray.from_arrays(*parts, ordered=kind == "Enum")]
+        )
+    # Other types are told by their cells.
+    dtype = nw.Enum(detail) if kind == "Enum" else _SIMPLE_TYPES.get(kind)
+    series = nw.new_series(name, cells, dtype, backend=module)
+    if kind == "Datetime" and detail is not None:
+        series = series.dt.replace_time_zone("UTC").dt.convert_time_zone(detail)
+    return series.to_native()
+
+
+def _columnar_frame(library: str, columns: dict[str, Any]) -> Any:
+    return getattr(_columnar(library), _COLUMNAR[library])(columns)
+
+
+# The libraries, with their constructors of frames.
+_COLUMNAR = {"polars": "DataFrame", "pyarrow": "table"}
+_SIMPLE_NAMES = """Boolean String Categorical Float32 Float64 Int8 Int16 Int32 Int64 UInt8 UInt16
+    UInt32 UInt64"""
+_SIMPLE_TYPES = {name: getattr(nw, name) for name in _SIMPLE_NAMES.split()}
 _FLOATS = {"float32": np.float32, "float64": np.float64}
 _BUILDERS: dict[str, Callable[[Any], object]] = {
     "packed": lambda parts: _unpack(*parts),
@@ -225,6 +300,9 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "bytes": bytes.fromhex,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
+    "time": time.fromisoformat,
+    "timedelta": lambda parts: timedelta(*parts),
+    "Decimal": Decimal,
     "path": Path,
     "type": _FLOATS.__getitem__,
     "dtype": lambda name: np.dtype(_FLOATS[name]),
@@ -235,6 +313,10 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "frame": lambda parts: _frame(*parts),
     "series": lambda parts: _column(*parts[2]).set_axis(parts[1]).rename(parts[0]),
     "timestamp": lambda text: _pandas().Timestamp(text),
+    "duration": lambda value: _pandas().Timedelta(value),
+    "period": lambda parts: _pandas().Period(ordinal=parts[0], freq=parts[1]),
+    "column": lambda parts: _columnar_series(*parts),
+    "columns": lambda parts: _columnar_frame(*parts),
     "interval": lambda parts: _pandas().Interval(*parts),
     "missing": lambda text: _pandas().NaT if text == "NaT" else _pandas().NA,
 }

@@ -1,16 +1,18 @@
 """Samples of any type, held by position in a list, an array, a sparse matrix or a frame."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set, Sized
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from scipy.sparse import csr_array, issparse, vstack
 
 from csim.blocks import Array
 from csim.samples.base import Samples
-from csim.samples.frames import as_frame, as_series, is_frame, is_series
+from csim.samples.frames import as_series, cells_of, is_frame, is_series, join_frames
+
+_MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ def join_items(parts: list[Any]) -> Any:
     if any(map(issparse, parts)):
         return csr_array(vstack([*map(csr_array, parts)]))
     if is_frame(first):
-        return nw.concat([*map(as_frame, parts)]).to_native()
+        return join_frames(parts)
     if isinstance(first, np.ndarray) and all(
         np.shape(p[0]) == first.shape[1:] for p in parts if len(p)
     ):
@@ -71,9 +73,22 @@ def read_items(X: Any, name: str) -> list[Any]:
     return items
 
 
+def holds_vectors(cells: Array) -> bool:
+    """Whether the first of a column's cells that is no gap is a sequence, other than text."""
+    first = next((cell for cell in cells if not is_missing(cell)), None)
+    return isinstance(first, Sized) and not isinstance(first, str | bytes | Mapping | Set)
+
+
+def unnested(X: Any, name: str) -> Any:
+    """Return a column of vectors as a list of them, and anything else as it is."""
+    cells = cells_of(X).values if is_series(X) else X
+    is_column = holds_objects(cells) and cells.ndim == 1
+    return read_items(cells, name) if is_column and holds_vectors(cells) else X
+
+
 def is_missing(item: Any) -> bool:
-    """Whether an object is None, NaN, or pandas' NA or NaT."""
-    is_nan = isinstance(item, float | np.floating) and item != item
+    """Whether an object is None, NaN, NaT or pandas' NA."""
+    is_nan = isinstance(item, _MAY_BE_NAN) and item != item
     return bool(item is None or is_nan or type(item).__name__ in ("NAType", "NaTType"))
 
 

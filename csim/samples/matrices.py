@@ -15,12 +15,17 @@ from csim.blocks.chain import has_native_layout
 from csim.blocks.converting import Converting
 from csim.blocks.sparse import native_rows
 from csim.samples import frames
-from csim.samples.items import holds_objects, read_items
+from csim.samples.items import holds_objects, holds_vectors, read_items, unnested
 
 OTHER_SAMPLES = (
-    "Other samples need a measure for their kind, such as csim.Gower() for mixed tables, "
-    "csim.Levenshtein() or csim.Alignment() for text, csim.DTW() for series, or csim.Function."
+    "Other samples need a measure for their kind, such as csim.Levenshtein() or csim.Alignment() "
+    "for text, csim.DTW() for series, or csim.Function."
 )
+ONE_COLUMN = " Pass a column of vectors alone, as a series, or give each entry a column."
+
+
+class NotPlain(ValueError):
+    """Rows have a gap, text or a category, as those of a mixed table may."""
 
 
 def natural_dtype(*inputs: Any) -> DType:
@@ -83,6 +88,17 @@ def read_rows(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting
     return matrix
 
 
+def read_features(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting | csr_array:
+    """Like `read_rows`, for a measure in whose place one for mixed tables could stand."""
+    try:
+        return read_rows(X, dtype, name, work)
+    except NotPlain as error:
+        if issparse(X) or unnested(X, name) is not X:
+            raise
+        advice = "For a table, csim.Gower() and 'auto' take gaps, categories, dates and text."
+        raise ValueError(f"{error} {advice}") from None
+
+
 def dense_rows(X: Any) -> Any:
     """Return sparse input as an array, and anything else as it is."""
     if not issparse(X):
@@ -118,7 +134,7 @@ def read_grids(
     X: Any, shape: tuple[int, ...] | None, dtype: DType, name: str, work: Work, lazily: bool = False
 ) -> tuple[Array | Converting, tuple[int, ...]]:
     """Return images or histograms as flat rows, and the shape of one sample."""
-    X = dense_rows(X)
+    X = dense_rows(unnested(X, name))
     if holds_objects(X) and X.ndim == 1:
         X = read_items(X, name)
     if isinstance(X, list | tuple):
@@ -185,14 +201,14 @@ def _check_table_shape(shape: tuple[int, ...], name: str) -> None:
 def _not_finite(value: float, dtype: DType, name: str, row: int, column: str) -> ValueError:
     place = f"in row {row}, column {column}."
     if np.isnan(value):
-        return ValueError(f"{name} has a missing value (NaN) {place} csim.Gower() takes gaps.")
+        return NotPlain(f"{name} has a missing value (NaN) {place} Fill it, or drop the sample.")
     if np.isinf(value):
         return ValueError(f"{name} has infinity {place}")
     return ValueError(f"{name} has {value}, which is too large for {dtype}, {place}")
 
 
 def _as_array(X: Any, dtype: DType, name: str) -> Array:
-    X = dense_rows(X)
+    X = dense_rows(unnested(X, name))
     if frames.is_frame(X):
         return _frame_as_array(X, dtype, name)
     if isinstance(X, np.ma.MaskedArray):
@@ -212,9 +228,8 @@ def _as_array(X: Any, dtype: DType, name: str) -> Array:
     ):
         return values.astype(np.float64)
     if values.dtype.kind not in "biuf":
-        raise ValueError(
-            f"{name} must hold rows of numbers, but its dtype is {values.dtype}. {OTHER_SAMPLES}"
-        )
+        fault = f"{name} must hold rows of numbers, but its dtype is {values.dtype}."
+        raise NotPlain(fault) if values.ndim == 2 else ValueError(f"{fault} {OTHER_SAMPLES}")
     return values
 
 
@@ -227,7 +242,8 @@ def _objects_as_array(values: Array, name: str) -> Array:
                 np.float64(cell)
             except (TypeError, ValueError):
                 message = f"{name} has {cell!r} in row {row}, column {col}: {error}."
-                raise type(error)(f"{message} {OTHER_SAMPLES}") from None
+                is_text = isinstance(cell, str | bytes)
+                raise (NotPlain if is_text else type(error))(message) from None
         raise
 
 
@@ -240,10 +256,10 @@ def _frame_as_array(X: Any, dtype: DType, name: str) -> Array:
         try:
             values[~cells.gaps, position] = _numbers_of(cells)
         except (TypeError, ValueError) as error:
-            raise ValueError(
-                f"Column {cells.name!r} of {name} is not numeric: {error}. Encode it as numbers, "
-                "or use csim.Gower(), which takes categories."
-            ) from None
+            fault = f"Column {cells.name!r} of {name} is not numeric"
+            if holds_vectors(cells.values):
+                raise ValueError(f"{fault}.{ONE_COLUMN}") from None
+            raise NotPlain(f"{fault}: {error}. Convert it to numbers.") from None
     return values
 
 

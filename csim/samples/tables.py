@@ -2,31 +2,23 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count, repeat
-from numbers import Number
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import bdtrc
 
+from csim import defaults
 from csim.blocks import Array, DType, Selection
 from csim.samples.base import Samples
-from csim.samples.frames import Cells, columns_of, is_frame
-from csim.samples.items import is_missing
-from csim.samples.matrices import dense_rows
+from csim.samples.cells import TIMES, is_marker, number_of, seconds_of, sort_of, text_of
+from csim.samples.frames import Cells, Names, column_order, columns_of, is_frame
+from csim.samples.items import holds_vectors, is_missing, unnested
+from csim.samples.matrices import ONE_COLUMN, dense_rows
+from csim.samples.schema import FORMATTED, Column, decide_columns
 from csim.support.state import require
-
-
-@dataclass(frozen=True)
-class Column:
-    name: Hashable
-    # "number", "category" or "ordered".
-    kind: str
-    # The labels that a category's codes stand for.
-    levels: tuple[Hashable, ...] = ()
-
-    def check_state(self) -> None:
-        require(self.kind in ("number", "category", "ordered"), "a column's kind is unknown")
-        require(len({*self.levels}) == len(self.levels), "a column's levels repeat")
+from csim.support.warn import warn
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +37,16 @@ class Table(Samples):
     def take(self, indices: Array) -> Self:
         return self[indices]
 
+    def as_landmarks(self, indices: Array) -> "Table":
+        # Without the other rows' levels, of which text and dates have one for each.
+        bare = [replace(each, levels=()) if each.is_undeclared else each for each in self.columns]
+        return self[indices].recoded(bare)
+
+    @cached_property
+    def schema(self) -> tuple[Column, ...]:
+        """The columns for a fit to keep. Several candidates share them, and their warnings."""
+        return decide_columns(self.columns, self.values)
+
     @property
     def width(self) -> int:
         return len(self.columns)
@@ -52,7 +54,7 @@ class Table(Samples):
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
         cells = self.values.astype(object)
         for position, column in enumerate(self.columns):
-            if column.kind != "number":
+            if column.has_levels:
                 cells[:, position] = _look_up([*column.levels, None], self.values[:, position])
         return cells.astype(dtype or object)
 
@@ -61,7 +63,7 @@ class Table(Samples):
         require(is_sound and self.values.shape[1:] == (self.width,), "a table is wrong")
         for column, cells in zip(self.columns, self.values.T, strict=True):
             is_code = np.isnan(cells) | np.isin(cells, np.arange(len(column.levels)))
-            require(column.kind == "number" or is_code.all(), "a category's code is out of range")
+            require(not column.has_levels or is_code.all(), "a category's code is out of range")
 
     def concatenate(self, other: "Table") -> "Table":
         other = other.recoded(self.columns)
@@ -69,24 +71,89 @@ class Table(Samples):
 
     def recoded(self, columns: Sequence[Column]) -> "Table":
         """Return the table coded by these columns. New categories are appended to their levels."""
-        values, found = self.values.copy(), []
-        for position, (own, wanted) in enumerate(zip(self.columns, columns, strict=True)):
-            cells, levels = values[:, position], own.levels
-            if own.kind == "number" and wanted.kind != "number":
+        if len(columns) != self.width:
+            raise ValueError(f"X has {self.width} features, but had {len(columns)} at fit.")
+        order = column_order(names_of(columns), names_of(self.columns)) or range(self.width)
+        values, found = self.values.take(order, axis=1), []
+        for cells, position, wanted in zip(values.T, order, columns, strict=True):
+            own = self.columns[position]
+            if wanted.kind == "empty":
+                cells[:] = np.nan
+            elif own.has_levels or wanted.has_levels:
                 known = ~np.isnan(cells)
-                numbers, cells[known] = np.unique(cells[known], return_inverse=True)
-                levels = tuple(numbers.tolist())
-            if wanted.kind != "number":
-                places = {level: code for code, level in enumerate(wanted.levels)}
-                codes = [places.setdefault(level, len(places)) for level in levels]
-                cells[:] = _look_up([*codes, np.nan], cells)
-                wanted = replace(wanted, levels=tuple(places))
-            elif own.kind != "number":
-                if wrong := [level for level in levels if not isinstance(level, Number)]:
-                    raise ValueError(f"Column {own.name!r} held numbers, but now has {wrong[0]!r}.")
-                cells[:] = _look_up([*levels, np.nan], cells)
+                used, places = np.unique(cells[known], return_inverse=True)
+                levels = used.tolist()
+                levels = [own.levels[int(code)] for code in levels] if own.has_levels else levels
+                if wanted.has_levels:
+                    codes, wanted = _match(levels, wanted)
+                    cells[known] = codes[places]
+                else:
+                    cells[known] = _numbers(levels, wanted)[places]
             found.append(wanted)
         return Table(values, tuple(found))
+
+    def warn_of_unseen(self, fitted: Sequence[Column]) -> None:
+        """Name the categories that have hardly any of the fitted levels. They are recoded."""
+        for cells, own, column in zip(self.values.T, self.columns, fitted, strict=True):
+            if len(own.levels) == len(column.levels):
+                continue
+            unseen, total = cells[cells >= len(column.levels)], np.count_nonzero(cells >= 0)
+            usual = min(max(column.rare_share, defaults.USUAL_UNSEEN_SHARE), 1)
+            is_most = len(unseen) >= max(defaults.UNSEEN_SHARE * total, 1)
+            if is_most and bdtrc(len(unseen) - 1, total, usual) < defaults.UNSEEN_CHANCE:
+                warn(
+                    f"In column {column.name!r}, {len(unseen)} of {total} cells have levels that "
+                    f"were unseen or rare at fit, such as {own.levels[int(unseen[0])]!r}. Check "
+                    f"that they are spelled as they were: {list(column.levels[:3])}."
+                )
+
+
+def names_of(columns: Sequence[Column]) -> Names:
+    return [column.name for column in columns]
+
+
+def _match(levels: list[Hashable], column: Column) -> tuple[Array, Column]:
+    """Return each level's code, and the column with those levels added that it lacks."""
+    places = dict(zip(column.levels, count(), strict=False))
+    new = [level for level in levels if level not in places]
+    twins: dict[Hashable, int] = {}
+    # A level may have changed its type, as from "10" to 10. Two texts are never the same level.
+    if new and {*map(type, new), *map(type, places)} != {str}:
+        alike: dict[object, list[Hashable]] = {}
+        for level in places:
+            alike.setdefault(_meaning(level), []).append(level)
+        for level in new:
+            same = alike.get(_meaning(level), [])
+            same = [each for each in same if not (isinstance(each, str) and isinstance(level, str))]
+            if len(same) == 1:
+                twins[level] = places[same[0]]
+    codes = [twins[x] if x in twins else places.setdefault(x, len(places)) for x in levels]
+    return np.array(codes, np.float64), replace(column, levels=tuple(places))
+
+
+def _meaning(level: Hashable) -> object:
+    number = number_of(level)
+    number = number if number == number else number_of(level, "dates")
+    return number if number == number else text_of(level) or level
+
+
+def _numbers(levels: list[Hashable], column: Column) -> Array:
+    """Return each level's number. Stray words among numbers are gaps."""
+    sort = column.source if column.source in TIMES else "numbers"
+    numbers = np.array([number_of(level, sort) for level in levels], np.float64)
+    known = {*column.markers}
+    new = [levels[k] for k in np.flatnonzero(~np.isfinite(numbers)) if levels[k] not in known]
+    has_numbers = sort == "numbers" and not np.isnan(numbers).all()
+    for level in new:
+        text = text_of(level)
+        if not is_marker(level) and (text is None or FORMATTED.fullmatch(text) or not has_numbers):
+            raise ValueError(
+                f"Column {column.name!r} held {sort}, but now has {level!r}. Convert it to {sort}, "
+                "or give the column a categorical type at fit."
+            )
+    if new:
+        warn(f"Column {column.name!r} held {sort}, so text such as {new[0]!r} is read as a gap.")
+    return numbers
 
 
 def read_table(X: Any, name: str) -> Table:
@@ -95,7 +162,7 @@ def read_table(X: Any, name: str) -> Table:
     if is_frame(X):
         shape, given = X.shape, columns_of(X)
     else:
-        X = dense_rows(X)
+        X = dense_rows(unnested(X, name))
         cells = X if isinstance(X, np.ndarray) else np.array(X, object)
         if cells.ndim != 2:
             raise ValueError(
@@ -111,41 +178,42 @@ def read_table(X: Any, name: str) -> Table:
     values, columns = np.empty(shape), []
     for position, column in enumerate(given):
         try:
-            kind, levels, values[:, position] = _read_column(column)
+            found, values[:, position] = _read_column(column)
         except (TypeError, ValueError, OverflowError) as error:
+            advice = ONE_COLUMN if holds_vectors(column.values[~column.gaps]) else ""
             raise type(error)(
                 f"Column {column.name!r} of {name} can't be read: {error}. A table argument must "
-                "be made of strings, dates and real numbers."
+                f"be made of strings, dates and real numbers.{advice}"
             ) from None
-        columns.append(Column(column.name, kind, tuple(levels)))
+        columns.append(found)
     if np.isinf(values).any():
         row, position = np.argwhere(np.isinf(values))[0]
         raise ValueError(f"{name} has infinity in row {row}, column {columns[position].name!r}.")
     return Table(values, tuple(columns))
 
 
-def _read_column(cells: Cells) -> tuple[str, list[Hashable], Array]:
-    """Return a column's kind, its levels, and its numbers or codes."""
+def _read_column(cells: Cells) -> tuple[Column, Array]:
+    """Return a column as its type has it, and its numbers or codes."""
     values, found = cells.values[~cells.gaps], np.full(len(cells.gaps), np.nan)
-    kind, levels = "number", []
+    column = Column(cells.name, "number")
     if values.dtype.kind == "c":
         raise ValueError("Complex data not supported")
     if values.dtype.kind in "mM":
-        values = (values - np.zeros((), values.dtype)) / np.timedelta64(1, "s")
+        source = "dates" if values.dtype.kind == "M" else "durations"
+        column, values = replace(column, source=source), seconds_of(values)
     elif values.dtype.kind not in "iuf":
-        items = values.tolist()
-        levels = cells.levels or [each for each in dict.fromkeys(items) if not is_missing(each)]
+        items, source = values.tolist(), "strings" if values.dtype.kind in "SUT" else "objects"
+        levels = [each for each in cells.levels or dict.fromkeys(items) if not is_missing(each)]
         codes = dict(zip(levels, count(), strict=False))
         values = np.fromiter(map(codes.get, items, repeat(np.nan)), np.float64, len(items))
-        kind = "ordered" if cells.is_ordered else "category"
-        if cells.levels is None and all(map(_is_number, levels)):
-            kind, levels, values = "number", [], _look_up([*levels, np.nan], values)
+        if cells.levels is not None:
+            column = Column(cells.name, "ordered" if cells.is_ordered else "category", (*levels,))
+        elif all(sort_of(level) == "numbers" for level in levels):
+            values = _look_up([*levels, np.nan], values)
+        else:
+            column = Column(cells.name, "category", (*levels,), source)
     found[~cells.gaps] = values
-    return kind, levels, found
-
-
-def _is_number(level: object) -> bool:
-    return isinstance(level, Number) and not isinstance(level, bool)
+    return column, found
 
 
 def _look_up(table: Sequence[object], codes: Array) -> Array:

@@ -1,6 +1,7 @@
 """Checks of y and the sample weights."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 
 from csim.blocks import Array
-from csim.samples.frames import cells_of, columns_of, is_frame, is_series
+from csim.samples.cells import TIMES, sort_of
+from csim.samples.frames import is_frame, single_column
 from csim.support.parameters import invalid_parameter, is_word
 
 
@@ -29,9 +31,14 @@ def check_length(name: str, values: Array, n_samples: int) -> None:
 
 def read_column(y: Any, n_samples: int) -> Array:
     """Return one value for each sample, with no gaps."""
-    for cells in columns_of(y) if is_frame(y) else [cells_of(y)] if is_series(y) else []:
+    if (cells := single_column(y)) is not None:
         if cells.gaps.any():
             raise ValueError(f"y has a missing label (NaN) in row {cells.gaps.argmax()}.")
+        if cells.levels is not None and all(isinstance(each, int | float) for each in cells.levels):
+            # As objects, numbers would be no labels to scikit-learn.
+            numbers = np.asarray(y).ravel()
+            numbers = np.array(cells.values.tolist()) if numbers.dtype == object else numbers
+            y = numbers[:, None] if is_frame(y) else numbers
     labels: Array = column_or_1d(y, warn=True)
     check_length("y", labels, n_samples)
     if labels.dtype.kind in "fO":
@@ -44,7 +51,11 @@ def read_column(y: Any, n_samples: int) -> Array:
 
 def read_labels(y: Any, n_samples: int) -> Array:
     labels = read_column(y, n_samples)
-    check_classification_targets(labels)
+    # scikit-learn takes no objects but strings.
+    if labels.dtype != object or not (
+        isinstance(labels[0], Decimal) or sort_of(labels[0]) in TIMES
+    ):
+        check_classification_targets(labels)
     return labels
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from csim.blocks import Array
-from csim.samples.frames import cells_of, is_series
+from csim.samples.frames import single_column
 from csim.solvers.targets import Targets
 from csim.support.state import require, require_array
 from csim.tasks.base import Labels, Predictions, Scorer, Task, call_scorer, one_column
@@ -133,7 +133,7 @@ def _declared_levels(y: Any, order: Any) -> Array | None:
     if order is None:
         if getattr(getattr(y, "dtype", None), "ordered", False):  # Also a bare Categorical.
             return np.asarray(y.dtype.categories)
-        if not is_series(y) or not (cells := cells_of(y)).is_ordered:
+        if (cells := single_column(y)) is None or not cells.is_ordered:
             return None
         order = cells.levels
     is_list = np.iterable(order) and not isinstance(order, str | set | frozenset)

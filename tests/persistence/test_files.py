@@ -63,7 +63,7 @@ def test_a_new_process_predicts_the_same_without_pickle(path, blobs):
     )
     assert json.loads(done.stdout) == [model.predict_proba(X).tolist(), ["x", "y", "é"]]
     with pytest.raises(ValueError, match="feature names"):
-        csim.load(path).predict(X[list("bacd")])
+        csim.load(path).predict(X[list("bac")])
 
 
 def test_parameters_and_attributes_come_back(path, blobs):

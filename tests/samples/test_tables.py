@@ -103,12 +103,14 @@ def test_a_value_too_large_for_float32():
         csim.pairwise([[1e50]], dtype=np.float32)
 
 
-def test_reordered_columns_are_named():
+def test_missing_and_extra_columns_are_named():
     frame = pd.DataFrame(PLAIN, columns=list("abcde"))
-    swapped, message = frame[list("acbde")], "Column 1 of .* is 'c', but 'b'"
+    other, message = frame.set_axis(list("ezcba"), axis=1), "Column 1 of .* is 'z'.* lacks 'd'"
     with pytest.raises(ValueError, match=message):
-        csim.pairwise(swapped, frame)
+        csim.pairwise(other, frame)
     with pytest.raises(ValueError, match=message):
-        csim.LandmarkEmbedding().fit(frame).transform(swapped)
+        csim.LandmarkEmbedding().fit(frame).transform(other)
     with pytest.raises(ValueError, match=message):
-        csim.LandmarkEmbedding(landmarks=swapped).fit(frame)
+        csim.LandmarkEmbedding(landmarks=other).fit(frame)
+    with pytest.raises(ValueError, match="X lacks 'e'"):
+        csim.pairwise(frame[list("abcd")], frame)
