@@ -75,11 +75,10 @@ class Gower(ScaledMeasure[Table]):
         columns = [*samples.schema]
         values = samples.recoded(columns).values
         low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
-        numbers = np.flatnonzero([column.kind == "number" for column in columns])
-        for position, *bounds in zip(numbers, *wild_bounds(values[:, numbers]), strict=True):
-            if np.isfinite(bounds[0]):
-                low[position], high[position] = bounds
-                columns[position] = columns[position].limited(*bounds, margin=defaults.WILD_MARGIN)
+        for k, (least, most) in enumerate(zip(*wild_bounds(values), strict=True)):
+            if columns[k].kind == "number" and np.isfinite(least):
+                low[k], high[k] = least, most
+                columns[k] = columns[k].limited(least, most, defaults.WILD_MARGIN)
         with np.errstate(over="ignore"):
             self.columns_, self.lowest_, self.ranges_ = tuple(columns), low, high - low
         for position, column in enumerate(self.columns_):
@@ -157,8 +156,8 @@ class Gower(ScaledMeasure[Table]):
                     codes = np.where(np.isin(cells, levels), np.searchsorted(levels, cells), -1)
                     cells[:] = np.where(np.isnan(cells), np.nan, codes)
                 elif column.kind == "number":
-                    limited = cells.clip(*column.limits) if column.limits else cells
-                    cells[:] = (limited - self.lowest_[position]) / size
+                    low, high = column.limits or (-np.inf, np.inf)
+                    cells[:] = (cells.clip(low, high) - self.lowest_[position]) / size
                 elif column.kind == "ordered":
                     cells[:] = np.where(cells < len(column.levels), cells / size, cells + 1)
             return values.astype(dtype, copy=False)

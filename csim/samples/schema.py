@@ -88,7 +88,7 @@ def _some(cells: tuple[Hashable, ...], between: str = ", ") -> str:
 
 def decide_columns(columns: tuple[Column, ...], values: Array) -> tuple[Column, ...]:
     """Return the columns that a fit keeps, given those that were read."""
-    are_empty = np.isnan(values).all(axis=0).tolist()
+    are_empty = np.asarray(np.isnan(values).all(axis=0))
     return tuple(
         Column(column.name, "empty")
         if is_empty and column.kind != "ordered"
@@ -99,7 +99,7 @@ def decide_columns(columns: tuple[Column, ...], values: Array) -> tuple[Column, 
 
 def _decide(column: Column, cells: Array) -> Column:
     if not column.has_levels:
-        if isinstance(column.name, str) and _ID.fullmatch(column.name) and _are_serial(cells):
+        if _names_ids(column) and _are_serial(cells):
             warn(f"Column {column.name!r} looks like ids, but is read as amounts. Drop it.")
         return column
     counts = np.bincount(cells[~np.isnan(cells)].astype(np.int64), minlength=len(column.levels))
@@ -107,12 +107,16 @@ def _decide(column: Column, cells: Array) -> Column:
         used = tuple(column.levels[code] for code in np.flatnonzero(counts))
         if (found := _as_numbers(column, used, counts[counts > 0])) is not None:
             return found
-        if doubt := _doubt(used, counts[counts > 0]):
+        if doubt := _doubt(used, counts[counts > 0], _names_ids(column)):
             warn(f"Column {column.name!r} is read as a category of {len(used)} levels, {doubt}")
         # A reader that works in chunks may give both 10 and "10".
         twins = {str(level) for level in used if not isinstance(level, str)}
         column = replace(column, levels=tuple(level for level in used if level not in twins))
     return replace(column, rare_share=float(np.sum(counts == 1) / max(counts.sum(), 1)))
+
+
+def _names_ids(column: Column) -> bool:
+    return isinstance(column.name, str) and bool(_ID.fullmatch(column.name))
 
 
 def _are_serial(cells: Array) -> bool:
@@ -131,27 +135,11 @@ def _as_numbers(column: Column, levels: tuple[Hashable, ...], counts: Array) -> 
     if not (known := ~np.isnan(numbers)).any():
         return None
     markers = tuple(levels[code] for code in np.flatnonzero(~known))
-    is_word = np.array([not is_marker(level) for level in markers], bool)
-    texts = [text_of(level) or "" for level in levels]
     if sort == "numbers":
-        words = [texts[code] for code in np.flatnonzero(~known)[is_word]]
-        if any(_PADDED.match(text) or text.lower() in ("true", "false") for text in texts):
+        is_meant_as_text = sorts == {"text"} and column.source == "objects"
+        if _names_ids(column) or not _are_amounts(levels, numbers, counts, is_meant_as_text):
             return None
-        if any(map(FORMATTED.fullmatch, words)):
-            return None
-        has_fractions, are_many = (numbers[known] % 1).any(), known.sum() > defaults.FEW_LEVELS
-        repeat = len(levels) <= defaults.DISTINCT_SHARE * counts.sum()
-        share = counts[~known][is_word].sum() / counts.sum()
-        if re.search(r"\d", "".join(words)):
-            are_amounts = share <= defaults.SLIP_SHARE and (has_fractions or not repeat)
-        elif words:
-            are_amounts = share < 0.5 and (has_fractions or are_many)
-        else:
-            is_forced = markers or column.source == "strings" or sorts != {"text"}
-            are_amounts = is_forced or has_fractions or are_many or not repeat
-        if not are_amounts:
-            return None
-    elif counts[~known][is_word].sum() > counts[known].sum():
+    elif counts[~known & [not is_marker(level) for level in levels]].sum() > counts[known].sum():
         return None
     if "text" in sorts:
         gaps = f", with gaps for {_some(markers)}" if markers else ""
@@ -160,7 +148,26 @@ def _as_numbers(column: Column, levels: tuple[Hashable, ...], counts: Array) -> 
     return Column(column.name, "number", source=source, markers=markers)
 
 
-def _doubt(levels: tuple[Hashable, ...], counts: Array) -> str | None:
+def _are_amounts(
+    levels: tuple[Hashable, ...], numbers: Array, counts: Array, may_be_codes: bool
+) -> bool:
+    """Whether levels are numbers and gaps. NaN stands for those that are no plain numbers."""
+    texts, known = [text_of(level) or "" for level in levels], ~np.isnan(numbers)
+    words = {texts[k]: counts[k] for k in np.flatnonzero(~known) if not is_marker(levels[k])}
+    are_labels = any(_PADDED.match(text) or text.lower() in ("true", "false") for text in texts)
+    if are_labels or any(map(FORMATTED.fullmatch, words)):
+        return False
+    has_fractions, are_many = bool((numbers[known] % 1).any()), known.sum() > defaults.FEW_LEVELS
+    are_varied = has_fractions or len(levels) > defaults.DISTINCT_SHARE * counts.sum()
+    if re.search(r"\d", "".join(words)):
+        most = max(defaults.SLIP_SHARE * counts.sum(), has_fractions and are_many)
+        return bool(are_varied and sum(words.values()) <= most)
+    if words:
+        return bool((has_fractions or are_many) and sum(words.values()) < counts[known].sum())
+    return bool(are_varied or not may_be_codes or not known.all())
+
+
+def _doubt(levels: tuple[Hashable, ...], counts: Array, names_ids: bool) -> str | None:
     """Return why these levels may be no category's, and the remedy."""
     texts = [text_of(level) or "" for level in levels]
     are_numbers = ~np.isnan([number_of(level, "numbers") for level in levels])
@@ -182,9 +189,10 @@ def _doubt(levels: tuple[Hashable, ...], counts: Array) -> str | None:
         )
     if len(levels) <= defaults.FEW_LEVELS:
         return None
-    if are_mostly_numbers:
+    if are_mostly_numbers and not names_ids:
         return (
-            "since its numbers are padded with zeros or mixed with codes. If they are amounts, "
+            "since its numbers are text that repeats, is padded with zeros or is mixed with "
+            "codes. If they are amounts, "
             f"convert them, as with pandas.to_numeric(column, errors='coerce'). {_DECLARE}"
         )
     are_long = np.mean([len(text.split()) for text in texts]) >= defaults.FREE_TEXT_WORDS

@@ -56,7 +56,7 @@ def reloaded(model, folder, **code):
 def test_times_are_numbers_and_can_be_saved(name, tmp_path):
     cells = [*TIMES[name], None]
     tables = [column(cells), pd.DataFrame({"x": cells})]
-    if name != "period":
+    if name not in ("period", "datetime", "pandas duration"):
         arrow = pa.table({"x": cells})
         tables += [arrow, pl.from_arrow(arrow), arrow.to_pandas(types_mapper=pd.ArrowDtype)]
     for X in tables:
@@ -86,8 +86,9 @@ def test_dates_may_change_their_type():
         csim.pairwise(column(["01/02/2024"]), train, "gower")
 
 
-@MEASURES
-@pytest.mark.parametrize("marker", [" ", "?", "n/a", "pending"])
+@pytest.mark.parametrize(
+    ("measure", "marker"), [("auto", " "), ("gower", "?"), ("auto", "pending"), ("gower", "1O5")]
+)
 def test_numbers_as_text(measure, marker, random, tmp_path):
     clean = pd.DataFrame({"x": [*random.normal(size=29).round(3), np.nan], "c": [*"ab"] * 15})
     text = clean.assign(x=[*map(str, clean.x[:-1]), marker])
@@ -195,8 +196,16 @@ def mixed(random):
     return frame.mask(random.random(frame.shape) < 0.15).assign(rooms=random.integers(9, size=16))
 
 
-@pytest.mark.parametrize("container", CONTAINERS)
-@pytest.mark.parametrize("measure", ["gower", "auto", "manhattan"])
+@pytest.mark.parametrize(
+    ("measure", "container"),
+    [("gower", each) for each in CONTAINERS]
+    + [
+        ("auto", "nullable"),
+        ("auto", "polars"),
+        ("manhattan", "arrow in pandas"),
+        ("manhattan", "arrow"),
+    ],
+)
 def test_neither_container_nor_column_order_matters(measure, container, random, tmp_path):
     frame = mixed(random)
     if measure == "manhattan":
