@@ -21,6 +21,7 @@ from csim.samples.frames import check_same_columns, column_names, in_order
 from csim.samples.matrices import natural_dtype
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_dtype, is_word
+from csim.tasks.labels import read_mask
 
 L = TypeVar("L", bound=LandmarkModel)
 E = TypeVar("E", bound="MeasureEstimator[Any]")
@@ -162,7 +163,9 @@ def read_training(
         n_pairs=check_pair_count(estimator.n_pairs) if hasattr(estimator, "n_pairs") else None,
         **given,
     )
-    return Dataset(X, names, samples, dtype, landmark_mask=landmark_mask), settings
+    return Dataset(
+        X, names, samples, dtype, landmark_mask=read_mask(landmark_mask, len(samples))
+    ), settings
 
 
 def adopt(estimator: E, model: LandmarkModel, data: Dataset) -> E:
