@@ -105,7 +105,8 @@ def test_a_raw_table_comes_out_well(random):
     )
     y = np.where(town == "Bath", a, -a) + np.sin(2 * b) + 2 * is_absent
     model = csim.LandmarkRegressor(random_state=0)
-    assert held_out_score(model, X, y) > 0.95
+    with pytest.warns(UserWarning, match="'id' .* free text or ids"):
+        assert held_out_score(model, X, y) > 0.95
     assert_array_equal(model.feature_importances_[[3, 6, 7]], 0)
     strange = X[:2].assign(town="Dover", tiny=[np.nan, 1e300], constant=8, empty=1)
     assert np.abs(model.predict(strange)).max() < 1e12

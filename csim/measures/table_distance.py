@@ -16,6 +16,7 @@ from csim.measures.encoding import SCALINGS, Encoding
 from csim.measures.numeric import Euclidean, Manhattan, SquaredEuclidean
 from csim.measures.scales import ScaledMeasure
 from csim.measures.vector import COPIED_CELLS
+from csim.samples.cells import TIMES
 from csim.samples.frames import Names, column_names, column_order
 from csim.samples.items import unnested
 from csim.samples.matrices import OTHER_SAMPLES, holds_numbers, read_matrix
@@ -107,7 +108,7 @@ class TableDistance(ScaledMeasure[TableRows]):
 
     def learn(self, samples: TableRows, work: Work) -> None:
         count = max(defaults.ENCODING_ROWS, defaults.ENCODING_CELLS // samples.width)
-        schema = samples.schema if isinstance(samples, Table) else None
+        schema = _with_plain_truths(samples.schema) if isinstance(samples, Table) else None
         if is_sample := len(samples) > count:
             # Not a stride, which periodic data could fall in step with.
             rows = np.random.default_rng(0).choice(len(samples), count, replace=False)
@@ -173,6 +174,16 @@ class TableDistance(ScaledMeasure[TableRows]):
         if isinstance(samples, NamedRows) and column_order(names_of(columns), samples.names):
             is_plain = False
         return samples if is_plain else _as_table(samples).recoded(columns)
+
+
+def _with_plain_truths(columns: tuple[Column, ...]) -> tuple[Column, ...]:
+    """Among numbers alone, booleans are numbers, whether their type is boolean or object."""
+    others = [each for each in columns if each.has_levels or each.source in TIMES]
+    if not all(
+        each.is_undeclared and {*map(type, each.levels)} <= {bool, np.bool_} for each in others
+    ):
+        return columns
+    return tuple(Column(each.name, "number") if each.has_levels else each for each in columns)
 
 
 def _as_table(samples: TableRows) -> Table:

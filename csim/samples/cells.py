@@ -54,7 +54,8 @@ def number_of(cell: Any, sort: str | None = None) -> float:
 
 def seconds_of(times: Any) -> Any:
     """Return NumPy's dates, counted from 1970, or its durations."""
-    return (times - np.zeros((), times.dtype)) / np.timedelta64(1, "s")
+    # Days, since months and years are no multiples of a second.
+    return (times - np.zeros((), f"{times.dtype.kind}8[D]")) / np.timedelta64(1, "s")
 
 
 def _seconds(cell: Any) -> float:

@@ -163,7 +163,7 @@ def _are_amounts(
         most = max(defaults.SLIP_SHARE * counts.sum(), has_fractions and are_many)
         return bool(are_varied and sum(words.values()) <= most)
     if words:
-        return bool((has_fractions or are_many) and sum(words.values()) < counts[known].sum())
+        return bool((are_varied or are_many) and sum(words.values()) < counts[known].sum())
     return bool(are_varied or not may_be_codes or not known.all())
 
 

@@ -78,6 +78,21 @@ def test_times_as_levels_names_and_labels(name, tmp_path):
     assert model.predict(X.iloc[:, ::-1]).tolist() == cells
 
 
+def test_months_and_numbers_among_words():
+    months = np.array([["2023-01"], ["2023-02"], ["2024-01"]], "M8[M]")
+    assert_allclose(csim.pairwise(months, None, "gower")[0], [0, 31 / 365, 1])
+    with pytest.warns(UserWarning, match="gaps for 'oops'"):
+        found = csim.pairwise([[1], [2], ["oops"], [11]], None, csim.Gower(fill_value=7))
+    assert_allclose(found[0], [0, 0.1, 7, 1])
+
+
+def test_booleans_with_gaps_in_any_container():
+    cells = {"b": [True, False, None], "x": [1, 2, 4]}
+    expected = csim.pairwise([[1, 1], [0, 2], [np.nan, 4]], None, "auto")
+    for make in (pd.DataFrame, pl.DataFrame, pa.table):
+        assert_allclose(csim.pairwise(make(cells), None, "auto"), expected)
+
+
 def test_dates_may_change_their_type():
     train = column(TIMES["date"])
     for new in (["2024-01-02"], pd.to_datetime(["2024-01-02"]), [datetime(2024, 1, 2, tzinfo=UTC)]):
