@@ -75,8 +75,9 @@ class Gower(ScaledMeasure[Table]):
         columns = [*samples.schema]
         values = samples.recoded(columns).values
         low, high = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
-        for k, (least, most) in enumerate(zip(*wild_bounds(values), strict=True)):
-            if columns[k].kind == "number" and np.isfinite(least):
+        numbers = [k for k, column in enumerate(columns) if column.kind == "number"]
+        for k, least, most in zip(numbers, *wild_bounds(values[:, numbers]), strict=True):
+            if np.isfinite(least):
                 low[k], high[k] = least, most
                 columns[k] = columns[k].limited(least, most, defaults.WILD_MARGIN)
         with np.errstate(over="ignore"):

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count, repeat
+from itertools import compress, count, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -81,9 +81,7 @@ class Table(Samples):
                 cells[:] = np.nan
             elif own.has_levels or wanted.has_levels:
                 known = ~np.isnan(cells)
-                used, places = np.unique(cells[known], return_inverse=True)
-                levels = used.tolist()
-                levels = [own.levels[int(code)] for code in levels] if own.has_levels else levels
+                levels, places = _used_levels(own, cells[known])
                 if wanted.has_levels:
                     codes, wanted = _match(levels, wanted)
                     cells[known] = codes[places]
@@ -110,6 +108,15 @@ class Table(Samples):
 
 def names_of(columns: Sequence[Column]) -> Names:
     return [column.name for column in columns]
+
+
+def _used_levels(column: Column, cells: Array) -> tuple[list[Hashable], Array]:
+    """Return the levels or numbers that occur, and each cell's place among them."""
+    if not column.has_levels:
+        numbers, places = np.unique(cells, return_inverse=True)
+        return numbers.tolist(), places
+    occur = np.bincount(codes := cells.astype(np.int64)) > 0
+    return [*compress(column.levels, occur.tolist())], (occur.cumsum() - 1)[codes]
 
 
 def _match(levels: list[Hashable], column: Column) -> tuple[Array, Column]:
