@@ -90,9 +90,15 @@ class Encoding:
         return owners
 
     @cached_property
-    def _limits(self) -> Array | None:
-        limits = [self.columns[position].limits for position in self.numeric]
-        return np.array([each or (-np.inf, np.inf) for each in limits]).T if any(limits) else None
+    def _limits(self) -> tuple[Array | float, Array | float]:
+        """The least and the greatest centred numbers. A warp has limits of its own."""
+        own = [self.columns[position].limits for position in self.numeric]
+        if not any(own):
+            return -1e308, 1e308
+        limits = np.array([each or (-np.inf, np.inf) for each in own]) - self.centres[:, None]
+        limits[self.warped] = -np.inf, np.inf
+        low, high = limits.clip(-1e308, 1e308).T.copy()
+        return low, high
 
     def check_state(self) -> None:
         numeric = np.flatnonzero([column.kind != "category" for column in self.columns])
@@ -119,15 +125,13 @@ class Encoding:
                 known = np.flatnonzero(values[:, position] < len(column.levels))
                 encoded[known, first + values[known, position].astype(np.int64)] = 1
                 first += len(column.levels)
-        if self._limits is not None:
-            np.clip(numbers, self._limits[0], self._limits[1], out=numbers)
         for position, knots, images in zip(self.warped, self.knots, self.images, strict=True):
             numbers[:, position] = np.interp(numbers[:, position], knots, images)
         gaps = np.isnan(numbers)
         encoded[:, len(self.numeric) :][:, : len(self.gapped)] = gaps[:, self.gapped]
         with np.errstate(over="ignore"):
             numbers -= self.centres
-            np.clip(numbers, -1e308, 1e308, out=numbers)
+            np.clip(numbers, *self._limits, out=numbers)
             numbers *= self.units
         np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
         numbers[gaps] = 0

@@ -81,7 +81,7 @@ def holds_vectors(cells: Array) -> bool:
 
 def unnested(X: Any, name: str) -> Any:
     """Return a column of vectors as a list of them, and anything else as it is."""
-    cells = cells_of(X).values if is_series(X) else X
+    cells = cells_of(X).values if getattr(X, "ndim", 1) == 1 and is_series(X) else X
     is_column = holds_objects(cells) and cells.ndim == 1
     return read_items(cells, name) if is_column and holds_vectors(cells) else X
 
