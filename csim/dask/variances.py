@@ -39,7 +39,10 @@ def mean_and_variance(chunks: list[Delayed], read: Reader, sample: Rows) -> Arra
     if isinstance(some, csr_array):
         suspects = np.argsort(np.nan_to_num(found[1], nan=np.inf))[-_SPARSE_SUSPECTS:]
     else:
-        suspects = np.flatnonzero(~(found[1] <= 2 * _tamed(some).var(axis=0)))
+        # By chance, a small sample can hold too many wild values for them to count as such.
+        reach = defaults.WILD_GAP * np.ptp(np.quantile(some, [0.2, 0.8], axis=0), axis=0)
+        usual = np.minimum(_tamed(some).var(axis=0), np.where(reach > 0, reach**2, np.inf))
+        suspects = np.flatnonzero(~(found[1] <= 2 * usual))
     if len(suspects):
         reference = dense_rows(some[:, suspects]).astype(np.float64)
         found[:, suspects] = moments(np.median(reference, axis=0), suspects, reference)

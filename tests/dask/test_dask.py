@@ -138,6 +138,7 @@ def test_variances_ignore_wild_cells_and_rows_without_weight(data, form):
     X, y = data
     measure = csim.Euclidean("standardize")
     model = csim.LandmarkRegressor(measure, landmarks=X[:2].copy(), transfer="identity", alpha=1)
+    model.set_params(random_state=0)
     clean = 1 / X.std(axis=0)
     assert_allclose(scale(X), clean)
     weights = np.arange(900) >= 450
