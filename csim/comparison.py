@@ -9,6 +9,7 @@ from csim.blocks import Array, Blocks, DType, Work, allocate
 from csim.blocks.nearest import closest
 from csim.fitting.selection import draw_diverse
 from csim.measures.base import Measure
+from csim.measures.mirror import store_mirrored
 from csim.measures.registry import as_measure
 from csim.samples.frames import check_same_columns, column_names
 from csim.samples.matrices import natural_dtype
@@ -52,6 +53,13 @@ def pairwise(
     measure = as_measure(similarity, X)
     inputs = (X,) if Y is None else (X, Y)
     precision = _precision(dtype, out, inputs)
+    if measure.is_mirrored and (Y is None or Y is X):
+        samples = measure.read(X, precision, "X", work)
+        _check_out(out, shape := (len(samples), len(samples)), inputs)
+        result = allocate(*shape, precision) if out is None else out
+        return store_mirrored(
+            measure.with_constants(samples, work), samples, result, precision, work
+        )
     shape, parts = _compare(X, Y, measure, precision, work)
     _check_out(out, shape, inputs)
     result = allocate(*shape, precision) if out is None else out

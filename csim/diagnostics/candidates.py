@@ -12,7 +12,10 @@ from csim.blocks import Work
 from csim.estimators.base import model_of
 from csim.estimators.classifiers import LandmarkClassifier
 from csim.estimators.regressor import LandmarkRegressor
+from csim.measures.registry import as_measure
 from csim.model.landmarks import Landmarks
+from csim.samples.frames import is_frame, is_series
+from csim.samples.matrices import natural_dtype
 from csim.support.parameters import invalid_parameter
 from csim.support.printing import format_table
 from csim.tasks.guess import guess_task
@@ -91,12 +94,26 @@ def compare(
     ranking, options = Ranking(), {"cv": folds, "scoring": scoring, "params": params}
     for name, similarity in named:
         model = clone(estimator).set_params(similarity=similarity)
-        found = cross_validate(model, X, y, **options, error_score="raise", return_estimator=True)
+        rows = _as_rows(X, similarity)
+        found = cross_validate(
+            model, rows, y, **options, error_score="raise", return_estimator=True
+        )
         scores, cost = found["test_score"], _time_a_pair(model_of(found["estimator"][0]).landmarks)
         figures = (scores.mean(), scores.std(), cost, found["fit_time"].mean())
         ranking.append(Candidate(" ".join(str(name).split()), similarity, *map(float, figures)))
     ranking.sort(key=lambda each: np.inf if np.isnan(each.score) else -each.score)
     return ranking
+
+
+def _as_rows(X: Any, similarity: Any) -> Any:
+    """Return X in a form that scikit-learn can split by position."""
+    measure, work = as_measure(similarity, X), Work()
+    if not measure.rearranges or not (is_frame(X) or is_series(X) or getattr(X, "ndim", 0) == 1):
+        return X
+    samples = measure.read(X, natural_dtype(X), "X", work)
+    if samples.holds_values:
+        measure.fitted_on(samples, work)  # It checks the labels, which the folds won't have.
+    return samples.unwrap()
 
 
 def _time_a_pair(landmarks: Landmarks) -> float:

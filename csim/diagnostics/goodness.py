@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from csim import defaults
-from csim.blocks import Array, Work
+from csim.blocks import Array, Work, allocate
 from csim.blocks.blas import blas_threads
 from csim.diagnostics import margins
 from csim.diagnostics.report import Goodness
+from csim.measures.mirror import store_mirrored
 from csim.measures.registry import as_measure
 from csim.support.parameters import (
     check_choice,
@@ -96,7 +97,11 @@ def goodness(
                 "Raise n_samples, or pass task='regression'."
             )
     landmarks = samples.as_landmarks(rows)
-    values = measure.blocks(samples, landmarks, _DOUBLE, work).take_rows(rows).store(work)
+    values = allocate(len(rows), len(rows), _DOUBLE)
+    if measure.is_mirrored:
+        store_mirrored(measure, landmarks, values, _DOUBLE, work)
+    else:
+        measure.blocks(samples, landmarks, _DOUBLE, work).take_rows(rows).store(work, out=values)
     K = values * (measure.sign / (np.abs(values).max() or 1))
 
     with blas_threads(1):

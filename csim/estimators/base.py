@@ -4,21 +4,23 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
 
 import attrs
+import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from csim.blocks import Blocks, DType, Work
+from csim.blocks import Array, Blocks, DType, Work
 from csim.blocks.memory import read_max_memory
 from csim.estimators import contract
 from csim.estimators.attributes import LandmarkModel, M, fitted_attributes, with_attribute
 from csim.fitting.dataset import Dataset
 from csim.fitting.settings import Settings, check_pair_count
 from csim.measures.base import Measure
+from csim.measures.precomputed import Precomputed
 from csim.measures.registry import as_measure
 from csim.samples.base import Samples
-from csim.samples.frames import check_same_columns
 from csim.samples.matrices import natural_dtype
+from csim.samples.rows import ValueMatrix
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_dtype, is_word
 
@@ -111,13 +113,21 @@ class MeasureEstimator(Estimator[L]):
         landmarks = model_of(self).landmarks
         if (columns := landmarks.samples.column_numbers) is None:
             contract.check_feature_names(self, X)
-        samples: Samples = landmarks.measure.read(X, landmarks.dtype, "X", work)
-        if columns is None:
+            samples: Samples = landmarks.measure.read(X, landmarks.dtype, "X", work)
             contract.check_n_features(self, samples.width)
-        elif samples.width == len(columns) != self.n_features_in_:
-            names = getattr(self, "feature_names_in_", None)
-            check_same_columns(None if names is None else names[columns], X, "X", "the landmarks")
-        else:
+            return samples
+        return self._read_values(X, columns, work)
+
+    def _read_values(self, X: Any, columns: Array, work: Work) -> Samples:
+        """Read new rows of a precomputed matrix, in which these columns are the landmarks."""
+        measure, dtype = (
+            cast(Precomputed, self._model.landmarks.measure),
+            self._model.landmarks.dtype,
+        )
+        if (samples := measure.read_by_label(X, columns, dtype, work)) is not None:
+            return samples
+        samples = measure.read_by_position(X, dtype, "X", work)
+        if not samples.width == len(columns) != self.n_features_in_:
             advice = (
                 f": the shape must be {len(samples), self.n_features_in_}, or "
                 f"{len(samples), len(columns)} for only the columns in landmark_indices_."
@@ -146,6 +156,8 @@ def read_training(
     measure, work = as_measure(estimator.similarity, X), estimator._work
     dtype = estimator._precision(X)
     names, samples = contract.feature_names_of(X), measure.read(X, dtype, "X", work)
+    if names is not None and isinstance(samples, ValueMatrix):
+        names = np.array(samples.ids, object)
     contract.require_samples(len(samples))
     own = ("random_state", "landmarks", "n_landmarks", "pairs")
     settings = Settings(

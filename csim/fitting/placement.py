@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +14,7 @@ from csim.fitting.dataset import Dataset
 from csim.fitting.selection import draw_at_random, draw_diverse, draw_pairs
 from csim.fitting.settings import Settings
 from csim.measures.base import Measure
+from csim.measures.mirror import blocks_among
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
 from csim.samples.frames import check_same_columns, column_names
@@ -130,7 +131,11 @@ class Placement:
         if values is not None:
             return landmarks, Blocks.of(values)
         data, work = self.data, self.settings.work
-        return landmarks, self.measure.blocks(data.samples, landmarks.samples, data.dtype, work)
+        are_rows = landmarks.indices is not None or (
+            self.settings.landmarks is data.X and landmarks.pairs is None
+        )
+        compare = partial(blocks_among, self.measure) if are_rows else self.measure.blocks
+        return landmarks, compare(data.samples, landmarks.samples, data.dtype, work)
 
     def _at(self, indices: Array) -> Landmarks:
         return replace(self._own(self.data.samples.as_landmarks(indices)), indices=indices)

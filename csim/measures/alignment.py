@@ -18,7 +18,13 @@ from csim.measures.substitution import (
 from csim.samples.ragged import offsets_of, sample_at, typical_length
 from csim.samples.sequences import Sequences, number_tokens, read_sequences, vocabulary_of
 from csim.support.constructors import with_parameters
-from csim.support.parameters import check_choice, check_flag, check_number, invalid_parameter
+from csim.support.parameters import (
+    check_choice,
+    check_flag,
+    check_number,
+    invalid_parameter,
+    is_word,
+)
 from csim.support.state import require, require_array
 
 _MODES = {
@@ -51,10 +57,12 @@ class Alignment(Measure[Sequences]):
     ----------
     alphabet_, scores_ : tuple and array
         The matrix's letters and its scores; None for (match, mismatch).
+    selenocysteine_ : str
+        What U scores as in a protein matrix that lacks it: "C", or "X" in a model from format 1.
     """
 
     kind = "similarity"
-    saved_attributes = ("alphabet_", "scores_")
+    saved_attributes = ("alphabet_", "scores_", "selenocysteine_")
 
     matrix: Any = "BLOSUM62"
     gap_open: float = 11
@@ -93,7 +101,7 @@ class Alignment(Measure[Sequences]):
         alphabet, scores = getattr(self, "alphabet_", None), getattr(self, "scores_", None)
         if alphabet is None or scores is None:
             return read_substitutions(self.matrix)
-        return Substitutions(alphabet, scores)
+        return Substitutions(alphabet, scores, self.selenocysteine_)
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Sequences:
         sequences = read_sequences(X, name)
@@ -112,10 +120,12 @@ class Alignment(Measure[Sequences]):
 
     def learn(self, samples: Sequences, work: Work) -> None:
         table = self._substitutions()
+        self.selenocysteine_: str = "C"
         self.alphabet_ = None if table is None else table.alphabet
         self.scores_ = None if table is None else table.scores.copy()
 
     def restore(self, width: int | None) -> None:
+        require(is_word(self.selenocysteine_, "C", "X"), "selenocysteine_ is wrong")
         # First, since without them the file that `matrix` names would be opened.
         if not (isinstance(self.matrix, tuple | list) and len(self.matrix) == 2):
             letters = self.alphabet_ if type(self.alphabet_) is tuple else ()

@@ -41,7 +41,8 @@ class Measure(BaseEstimator, Generic[S]):
     kind : "similarity" or "distance"
         Whether a larger value means closer or farther.
     symmetric : bool
-        Whether swapping a sample and a landmark leaves the value unchanged.
+        Whether swapping a sample and a landmark leaves the value unchanged. If so, only half of
+        a square matrix is computed.
     """
 
     kind: str
@@ -49,6 +50,8 @@ class Measure(BaseEstimator, Generic[S]):
     compare: Callable[[Any, Any], Any]
     # The fitted attributes that a saved model holds.
     saved_attributes: ClassVar[tuple[str, ...]] = ()
+    # Whether `read` may regroup or reorder a frame by its index, so that it comes before a split.
+    rearranges: ClassVar[bool] = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget whatever was learned from data.
@@ -144,6 +147,11 @@ class Measure(BaseEstimator, Generic[S]):
     def sign(self) -> float:
         """The factor that turns the measure's values into similarities."""
         return -1.0 if self.kind == "distance" else 1.0
+
+    @property
+    def is_mirrored(self) -> bool:
+        """Whether half of a square matrix is copied from the other. Native kernels gain little."""
+        return bool(hasattr(self, "compare") and self.symmetric)
 
     @property
     def needs_labels(self) -> bool:

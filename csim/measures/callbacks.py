@@ -42,6 +42,8 @@ class Callback:
     batched: bool
     landmarks: Any
     dtype: DType
+    # Whether single pairs beyond the diagonal are left at 0.
+    stops_at_diagonal: bool = False
 
     @staticmethod
     def of(
@@ -96,14 +98,14 @@ class Callback:
         block, f = [], self.f
         for number, sample in zip(numbers, _each(chunk.items), strict=True):
             row: list[float] = []
-            for landmark in self.landmarks:
+            for landmark in self.landmarks[: number + 1 if self.stops_at_diagonal else None]:
                 try:
                     value = f(sample, landmark)
                 except Exception as error:
                     error.add_note(f"While comparing sample {number} with landmark {len(row)}.")
                     raise
                 row.append(value if type(value) is float else _as_number(value, number, len(row)))
-            block.append(row)
+            block.append(row + [0.0] * (len(self.landmarks) - len(row)))
         return block
 
 

@@ -1,8 +1,10 @@
 """A measure written in C, or in anything that compiles to a C function."""
 
 import copy
+import ctypes
 import pickle
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +14,7 @@ from scipy.sparse import issparse
 from csim import _core
 from csim.blocks import Array, Blocks, DType, Work
 from csim.measures.base import Comparer, Measure, sequence_blocks
+from csim.measures.guards import guard_of
 from csim.measures.pointers import find_by_name, name_of, read_pointer
 from csim.samples.frames import is_frame
 from csim.samples.items import holds_objects, read_items
@@ -44,7 +47,7 @@ class Compiled(Measure[Ragged]):
     ----------
     f : C function or "module:name"
         numba's `cfunc`, a function pointer of ctypes or cffi, or Cython's `cdef api` function by
-        name. The measure pickles if f can be imported.
+        name, which should be `nogil`. The measure pickles if f can be imported.
     kind, symmetric
         As in `Function`.
     """
@@ -95,18 +98,26 @@ class Compiled(Measure[Ragged]):
         items = enumerate(read_items(X, name))
         return Ragged([_read_item(item, item_type, f"Sample {n} of {name}") for n, item in items])
 
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(self.symmetric)
+
     def pair_cost(self, samples: Ragged) -> float:
         return 60 + 2 * typical_length(samples)
 
     def prepare(self, landmarks: Ragged, dtype: DType, work: Work) -> Comparer[Ragged]:
         pointer, cost = read_pointer(self.f), self.pair_cost(landmarks)
         others = landmarks.pack(1, pointer.dtype)
-        packed = _core.prepare_compiled(pointer.address, others, bool(dtype == np.float32), cost)
+        guard = guard_of(pointer, others[1][: others[0][1]])
+        address = ctypes.cast(guard or pointer.address, ctypes.c_void_p).value or 0
+        packed = _core.prepare_compiled(address, others, bool(dtype == np.float32), cost)
 
         def compare(samples: Ragged, _work: Work) -> Blocks:
             own = samples.pack(1, pointer.dtype)
             # The function may be far slower than the guess, so even a few pairs get threads.
-            return sequence_blocks(own, packed, len(landmarks), dtype, 100 * cost)
+            blocks = sequence_blocks(own, packed, len(landmarks), dtype, 100 * cost)
+            # The core holds only the guard's address, so the blocks keep it alive.
+            return replace(blocks, produce=lambda rows, _guard=guard: blocks.produce(rows))
 
         return compare
 

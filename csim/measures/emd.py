@@ -11,9 +11,11 @@ from csim import _core
 from csim.blocks import Array, Blocks, DType, Selection, Work, require_memory, row_numbers
 from csim.measures.base import Comparer, Measure
 from csim.measures.numeric import Euclidean, Manhattan, SquaredEuclidean
+from csim.samples import axes
+from csim.samples.frames import is_frame
 from csim.samples.matrices import read_grids, read_matrix
 from csim.samples.point_sets import PointSets, check_histograms, read_point_sets
-from csim.samples.rows import Rows
+from csim.samples.rows import Histograms, Rows
 from csim.support.constructors import with_parameters
 from csim.support.limits import MOST_BINS, check_limit
 from csim.support.parameters import (
@@ -36,7 +38,7 @@ _TABULATED_BINS = 400
 # Testing the triangle inequality takes cubic time.
 _TESTED_BINS = 2048
 _LARGEST_COST = 1e200
-Masses: TypeAlias = Rows | PointSets
+Masses: TypeAlias = Histograms | PointSets
 _DOUBLE = np.dtype(np.float64)
 
 
@@ -51,7 +53,7 @@ class EMD(Measure[Masses]):
     ----------
     cost : square matrix or None
         cost[i, j] is for moving from the sample's bin i to the landmark's bin j. It need be
-        neither symmetric nor a metric.
+        neither symmetric nor a metric. A frame's labels are matched to those of the samples' bins.
     grid : shape or None
         The bins lie on this grid, one unit apart. Samples are flat, or have its shape.
     ground : "euclidean", "manhattan" or "squared_euclidean"
@@ -62,9 +64,15 @@ class EMD(Measure[Masses]):
     layout : None, "points" or "opencv"
         How a point set is given: as a tuple (points, weights); as an array of points of weight 1;
         or as an array whose first column is the weight.
+
+    Attributes
+    ----------
+    bins_ : tuple or None
+        If `cost` has labels, those in the order of the training histograms.
     """
 
     kind = "distance"
+    saved_attributes = ("bins_",)
 
     cost: Any = None
     grid: Any = None
@@ -74,7 +82,7 @@ class EMD(Measure[Masses]):
 
     @property
     def symmetric(self) -> bool:  # type: ignore[override]
-        return self.cost is None or np.array_equal(self.cost, np.transpose(self.cost))
+        return self.cost is None or np.array_equal(costs := self._aligned()[0], costs.T)
 
     @property
     def takes_histograms(self) -> bool:
@@ -92,7 +100,7 @@ class EMD(Measure[Masses]):
         if self.grid is not None:
             check_limit(math.prod(check_shape("grid", self.grid)), MOST_BINS, "The grid", "bins")
         if self.cost is not None:
-            self._costs()
+            self._aligned()
 
     def describe_input(self, tags: InputTags) -> None:
         tags.sparse, tags.positive_only = self.takes_histograms, True
@@ -105,9 +113,22 @@ class EMD(Measure[Masses]):
             raise ValueError(f"cost has a value beyond {_LARGEST_COST}. Use a smaller one.")
         return costs
 
+    def _aligned(self) -> tuple[Array, axes.Axis | None]:
+        """Return the costs with the columns in the rows' order, and the bins' labels if any."""
+        costs, rows = self._costs(), axes.row_labels(self.cost)
+        if (stray := axes.stray_label(self.cost)) is not None:
+            raise ValueError(f"Only one axis of cost has the label {stray!r}.")
+        if (order := axes.square_order(self.cost, costs, self.sign, "cost")) is not None:
+            return costs[:, order], rows
+        if axes.has_default_columns(self.cost):
+            return costs, None if axes.is_count(rows) else rows
+        return costs, axes.column_labels(self.cost)
+
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Masses:
         if not self.takes_histograms:
             return read_point_sets(X, self.layout, name)
+        if is_frame(self.cost) and isinstance(X, list | tuple) and X:
+            X = axes.as_labelled_rows(X)
         shape = None if self.grid is None else check_shape("grid", self.grid)
         # The solver works in double precision, whatever the result's.
         rows = np.ascontiguousarray(read_grids(X, shape, _DOUBLE, name, work)[0])
@@ -116,13 +137,26 @@ class EMD(Measure[Masses]):
                 f"cost has shape {np.shape(self.cost)}, but {name} has {rows.shape[1]} bins."
             )
         check_histograms(rows, X, name)
-        return Rows(rows)
+        return Histograms(rows, None if axes.has_default_columns(X) else axes.column_labels(X))
+
+    def read_landmarks(
+        self, X: Any, width: int | None, dtype: DType, name: str, work: Work
+    ) -> Masses:
+        return self._in_order(super().read_landmarks(X, width, dtype, name, work), name)
+
+    def _in_order(self, samples: Masses, name: str) -> Masses:
+        return samples.in_order(self.bins_, name) if isinstance(samples, Histograms) else samples
 
     def learn(self, samples: Masses, work: Work) -> None:
+        self.bins_ = None if self.cost is None else self._aligned()[1]
+        named = samples.bins if isinstance(samples, Histograms) else None
+        if axes.reordering(self.bins_, named, "X", "bin") is not None:
+            self.bins_ = named
         self._tabulate_costs(work)
 
     def restore(self, width: int | None) -> None:
         super().restore(width)
+        axes.require_labels(self.bins_, "bins_", 0 if self.cost is None else len(self.cost))
         self._tabulate_costs(Work(1))
 
     def _tabulate_costs(self, work: Work) -> None:
@@ -130,7 +164,10 @@ class EMD(Measure[Masses]):
         # Whether mass that two histograms share can stay where it is.
         self.is_metric_ = _GROUNDS[self.ground] is not SquaredEuclidean
         if self.cost is not None:
-            self.cost_ = costs = np.array(self._costs(), order="C")
+            costs, labels = (self._costs(), None) if self.bins_ is None else self._aligned()
+            if (order := axes.reordering(self.bins_, labels, "cost", "bin")) is not None:
+                costs = costs[np.ix_(order, order)]
+            self.cost_ = costs = np.array(costs, order="C")
             run = work.run(0.2 * len(costs) ** 3)
             self.is_metric_ = len(costs) <= _TESTED_BINS and _core.is_metric(costs, run)
         elif (places := self._places()) is not None and len(places) <= _TABULATED_BINS:
@@ -162,7 +199,7 @@ class EMD(Measure[Masses]):
         own_cost = self.pair_cost(landmarks)
         solve = partial(
             _core.earth_movers,
-            landmarks=_native(landmarks),
+            landmarks=_native(self._in_order(landmarks, "Y")),
             costs=self.cost_,
             places=self._places(),
             grid=self._lengths(),
@@ -174,7 +211,8 @@ class EMD(Measure[Masses]):
 
         def compare(samples: Masses, work: Work) -> Blocks:
             self._check_pairs(samples, landmarks, work)
-            masses, cost = _native(samples), math.sqrt(self.pair_cost(samples) * own_cost)
+            masses = _native(self._in_order(samples, "X"))
+            cost = math.sqrt(self.pair_cost(samples) * own_cost)
 
             def produce(rows: Selection) -> _core.Producer:
                 return solve(masses, row_numbers(rows), nanoseconds=cost)

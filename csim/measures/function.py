@@ -25,7 +25,8 @@ class Function(Measure[Items]):
     kind : "similarity" or "distance"
         Whether a larger value means closer or farther.
     symmetric : bool
-        Whether swapping the arguments leaves the value unchanged.
+        Whether swapping the arguments leaves the value unchanged. If so, only half of a square
+        matrix is computed.
     batched : bool
         If True, `f(samples, landmarks)` gives a matrix with a row for each sample.
     """
@@ -41,6 +42,10 @@ class Function(Measure[Items]):
             raise invalid_parameter("f", self.f, "callable")
         check_flag("symmetric", self.symmetric)
         check_flag("batched", self.batched)
+
+    @property
+    def is_mirrored(self) -> bool:
+        return bool(self.symmetric)
 
     def pair_cost(self, samples: Items) -> float:
         return super().pair_cost(samples) if self.batched else 30_000.0

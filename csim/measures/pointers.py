@@ -40,10 +40,14 @@ class Pointer:
     address: int
     # Of the samples' items.
     dtype: DType
+    # The object that holds the function.
+    source: Any
 
 
 def read_pointer(f: Any) -> Pointer:
-    address, types = _describe(find_by_name(f) if isinstance(f, str) else f)
+    f = find_by_name(f) if isinstance(f, str) else f
+    f = f.function if type(f).__name__ == "LowLevelCallable" else f
+    address, types = _describe(f)
     item = types[1].removesuffix("*") if len(types) > 1 else ""
     expected = ["int32", f"{item}*", "int64", f"{item}*", "int64", "float64*"]
     if types != expected or item not in _ITEM_TYPES:
@@ -53,7 +57,7 @@ def read_pointer(f: Any) -> Pointer:
         )
     if not address:
         raise ValueError("f is a null pointer.")
-    return Pointer(address, np.dtype("uint8" if item == "int8" else item))
+    return Pointer(address, np.dtype("uint8" if item == "int8" else item), f)
 
 
 def find_by_name(name: str) -> Any:
@@ -86,8 +90,6 @@ def name_of(f: Any) -> str | None:
 
 def _describe(f: Any) -> tuple[int | None, list[str]]:
     """Return the address, and the types of the result and the arguments."""
-    if type(f).__name__ == "LowLevelCallable":
-        f = f.function
     if type(f).__name__ == "PyCapsule":
         signature = _capsule_name(f)
         parts = re.split(r"[(,]", (signature or b"").decode(errors="replace").rstrip(")"))

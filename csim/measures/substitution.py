@@ -18,6 +18,7 @@ NAMES = ("BLOSUM62", "BLOSUM50", "PAM250")
 MOST_LETTERS = 1024
 LARGEST_SCORE = 1e100
 _LARGEST_FILE = 2**24
+_NUCLEOTIDES = {*"ACGTRYSWKMBDHVNX*-"}
 
 
 @dataclass(frozen=True)
@@ -26,12 +27,17 @@ class Substitutions:
 
     alphabet: tuple[Hashable, ...]
     scores: Array
+    # The letter that U scores as, unless the matrix has a row for it.
+    selenocysteine: str = "C"
 
     def numbers(self) -> dict[Hashable, int]:
-        """Return each letter's row. Case is ignored, and the rare amino acids U and O are X."""
+        """Return each letter's row. Case is ignored, and rare amino acids have stand-ins."""
         numbers = {letter: number for number, letter in enumerate(self.alphabet)}
-        if "X" in numbers:
-            numbers = dict.fromkeys({"U", "O"} - {*map(_upper, numbers)}, numbers["X"]) | numbers
+        # Among nucleotides U is uracil, which is nothing like C.
+        is_protein = "C" in numbers and not {*"ACGT"} <= numbers.keys() <= _NUCLEOTIDES
+        for rare, usual in {"U": self.selenocysteine if is_protein else "X", "O": "X"}.items():
+            if usual in numbers and rare not in map(_upper, self.alphabet):
+                numbers[rare] = numbers[usual]
         return {k.swapcase(): n for k, n in numbers.items() if isinstance(k, str)} | numbers
 
 

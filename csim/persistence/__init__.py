@@ -90,7 +90,7 @@ def _rebuild(document: object, decode: StateDecoder) -> BaseEstimator:
     require(type(estimator) in ESTIMATORS, "it names no estimator")
     require(width is None or (isinstance(width, Integral) and int(width) > 0), "its width is wrong")
     if names is not None:
-        require_array(names, "feature_names_in_", (width or 0,), "O")
+        require_array(names, "feature_names_in_", (width,), "O")
     with as_user_input():
         Work(estimator.n_jobs, estimator.verbose)
         read_max_memory(getattr(estimator, "max_memory", None))

@@ -39,7 +39,8 @@ def _model(name: str, old: _Fields) -> object:
         return {
             "PegasosModel": task | solver | _renamed(old, **weights, dtype="_dtype", seed="_seed")
         }
-    own = _renamed(old, measure="similarity_", samples="landmarks_", indices="landmark_indices_")
+    own = _renamed(old, samples="landmarks_", indices="landmark_indices_")
+    own["measure"] = _measure(old["similarity_"], old.get("feature_names_in_"))
     both = task | {
         "landmarks": {"Landmarks": own | {"dtype": old["_dtype"], "pairs": old.get("pairs_")}}
     }
@@ -60,6 +61,22 @@ def _model(name: str, old: _Fields) -> object:
     report = {"Report": {name: old[f"{name}_"] for name in names}}
     own = {"heads": {"tuple": [_head(_untag(part)[1]) for part in parts]}, "report": report}
     return {"LinearModel": both | own | _renamed(old, **weights)}
+
+
+def _measure(node: object, feature_names: object) -> object:
+    """Add the fitted attributes that format 1 lacked, with the values that keep its predictions."""
+    name, fields = _untag(node)
+    ids = None
+    match feature_names:
+        case {"objects": [_shape, names]}:
+            ids = {"tuple": names}
+    added: dict[str, dict[str, object]] = {
+        "Alignment": {"selenocysteine_": "X"},
+        "DTW": {"channel_names_": None},
+        "EMD": {"bins_": None},
+        "Precomputed": {"ids_": ids, "reordered_": False},
+    }
+    return {name: dict(fields) | added.get(name, {})}
 
 
 def _head(part: _Fields) -> object:

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, issparse
 from csim.blocks import Array, Work
 from csim.blocks.converting import Converting
 from csim.blocks.sparse import blocks_of
+from csim.samples.axes import Axis, reordering
 from csim.samples.base import Samples
 from csim.samples.items import Items, join_items
 
@@ -57,6 +58,18 @@ class Rows(Samples):
         return variances
 
 
+@dataclass(frozen=True, eq=False)
+class Histograms(Rows):
+    """Dense rows of masses, perhaps with named bins."""
+
+    values: Array
+    bins: Axis | None = None
+
+    def in_order(self, bins: Axis | None, name: str) -> Self:
+        order = reordering(bins, self.bins, name, "bin")
+        return self if order is None else type(self)(self.values.take(order, axis=1), bins)
+
+
 class ColumnNumbers(Items):
     """The landmarks of a precomputed matrix."""
 
@@ -76,6 +89,11 @@ class ValueMatrix(Rows):
     """A precomputed matrix. If it is square, its columns are its own samples."""
 
     is_square: bool
+    # The labels of the columns, and whether they were put in the order of the rows.
+    ids: Axis | None = None
+    is_reordered: bool = False
+    # A label that only one axis has, though they share others.
+    stray_id: str | None = None
     holds_values = True
 
     @property

@@ -103,7 +103,12 @@ def test_a_very_long_landmark_and_many_landmarks(random):
 
 def test_worked_values():
     assert one("mkw", "MKW", mode="global") == 21
-    assert one("MUW", "MAW", mode="global") == one("MoW", "MAW", mode="global") == 15
+    assert one("MUW", "MAW", mode="global") == one("MCW", "MAW", mode="global") == 16
+    assert one("MoW", "MAW", mode="global") == 15
+    assert one("U", "u") == one("U", "C") == 9
+    bases = {(a, b): float(a == b) for a in "ACGT" for b in "ACGT"}
+    with pytest.raises(ValueError, match="'U' at position 1, which the matrix lacks"):
+        one("AU", "AC", matrix=bases)
     assert one("", "MK", mode="global") == -12
     assert one("", "MK") == one("XXX", "XXX", normalize=True) == 0
     assert one("AACCCGG", "AAGG", (2, -3), 5, 1, "global") == 1

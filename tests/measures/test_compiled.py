@@ -96,6 +96,21 @@ def test_an_exception_in_numba_is_no_number():
         csim.pairwise([[0], [1], [2]], None, csim.Compiled(fails, "distance"))
 
 
+@pytest.mark.parametrize("returns", [True, False])
+def test_a_ctypes_callback_that_fails_after_writing_is_no_number(returns, capsys):
+    def fails(x, nx, y, ny, value):
+        value[0] = 0
+        if x[0] == 2 and y[0] == 1:
+            return None if returns else 1 / 0
+        return 1
+
+    callback = by_ctypes(fails)
+    for f in (callback, ctypes.cast(callback, type(callback))):
+        with pytest.raises(ValueError, match="failed on sample 2 and landmark 1"):
+            csim.pairwise([[0], [1], [2]], None, csim.Compiled(f, "distance"))
+        assert returns or "ZeroDivisionError" in capsys.readouterr().err
+
+
 def test_a_value_that_is_not_written_is_no_number():
     with pytest.raises(ValueError, match="sample 0 and landmark 0 is undefined"):
         csim.pairwise([[0]], None, csim.Compiled(by_ctypes(lambda *_: 1), "distance"))

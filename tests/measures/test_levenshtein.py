@@ -1,6 +1,9 @@
+import _thread
 import sys
+import threading
 
 import pytest
+import rapidfuzz
 from numpy.testing import assert_allclose, assert_array_equal
 
 import csim
@@ -27,6 +30,25 @@ def test_tokens_are_not_confused():
 def test_normalisation():
     found = csim.pairwise(["kitten", ""], ["sitting", b""], csim.Levenshtein(normalize=True))
     assert_allclose(found, [[3 / 7, 1], [1, 0]])
+
+
+def test_long_strings():
+    assert csim.pairwise(["ab" * 6000], ["ba" * 6000], "levenshtein") == 2
+
+
+def test_ctrl_c_does_not_wait_for_a_long_pair(monkeypatch):
+    is_over, was_heard = threading.Event(), []
+
+    def stuck(*_sides, **_options):
+        threading.Timer(0.01, _thread.interrupt_main).start()
+        was_heard.append(threading.current_thread() is not threading.main_thread())
+        is_over.wait(10)
+
+    monkeypatch.setattr(rapidfuzz.process, "cdist", stuck)
+    with pytest.raises(KeyboardInterrupt):
+        csim.pairwise(["a" * 500_000], ["b" * 500_000], "levenshtein")
+    is_over.set()
+    assert was_heard == [True]
 
 
 def test_the_missing_extra_is_named(monkeypatch):

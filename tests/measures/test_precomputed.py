@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 from sklearn.model_selection import cross_val_predict
 
 import csim
@@ -78,9 +80,71 @@ def test_own_landmarks_and_pairs_are_column_numbers():
         csim.LandmarkEmbedding(DISTANCES, landmarks=[6]).fit(SQUARE)
 
 
-def test_named_columns_are_checked():
-    frame = pd.DataFrame(SQUARE, columns=list("abcdef"))
-    fitted = csim.LandmarkClassifier(DISTANCES, landmarks=[1, 4], random_state=0).fit(frame, LABELS)
-    assert_array_equal(fitted.predict(frame[["b", "e"]]), LABELS)
-    with pytest.raises(ValueError, match="Column 0 of X is 'e'"):
-        fitted.predict(frame[["e", "b"]])
+def labelled(ids):
+    return pd.DataFrame(SQUARE, index=ids, columns=ids)
+
+
+MIXED = [3, 0, 5, 1, 2, 4]
+IDS = pytest.mark.parametrize("ids", [list("fbcdea"), [70, 10, 30, 20, 60, 5], range(6), MIXED])
+
+
+@IDS
+def test_a_labelled_matrix_is_aligned(ids, tmp_path):
+    frame, model = labelled(ids), csim.LandmarkEmbedding(DISTANCES, landmarks=[1, 4])
+    expected, mixed = -SQUARE[:, [1, 4]] / np.sqrt(2), frame.iloc[:, MIXED]
+    assert_array_equal(csim.pairwise(mixed, None, DISTANCES), SQUARE)
+    assert_array_equal(csim.pairwise(mixed.rename(columns=str), None, DISTANCES), SQUARE)
+    for train in (frame, mixed):
+        assert_allclose(model.fit_transform(train), expected)
+        csim.save(model, tmp_path / "model")
+        as_text = mixed.rename(columns=str)
+        for new in (mixed, frame.iloc[:, [4, 1]], as_text.assign(note="x"), pl.DataFrame(as_text)):
+            assert_allclose(csim.load(tmp_path / "model").transform(new), expected)
+        assert_allclose(model.transform(frame[::-1]), expected[::-1])
+    with pytest.raises(ValueError, match=f"no column '{ids[4]}'"):
+        model.transform(frame.iloc[:, [1, 3]])
+    with pytest.warns(match="X has no labels"):
+        assert_allclose(model.transform(SQUARE[:, [1, 4]]), expected)
+
+
+def test_default_labels_go_by_position():
+    model = csim.NeighborsClassifier(DISTANCES)
+    for train in (labelled(MIXED), pd.DataFrame(SQUARE, index=MIXED), pd.DataFrame(SQUARE)):
+        found = model.fit(train, LABELS).kneighbors(pd.DataFrame(SQUARE))[1]
+        assert_array_equal(found.ravel(), range(6))
+    shuffled = pd.DataFrame(SQUARE).iloc[MIXED]
+    assert_array_equal(model.fit(shuffled, LABELS[MIXED]).predict(pd.DataFrame(SQUARE)), LABELS)
+
+
+def test_named_landmark_columns_are_matched():
+    frame = pl.DataFrame(SQUARE[:, :3], schema=list("abc"))
+    model = csim.LandmarkEmbedding(csim.Precomputed("similarity", square=False)).fit(frame)
+    assert_allclose(model.transform(frame.select("c", "a", "b").to_arrow()), SQUARE[:, :3] / 3**0.5)
+
+
+def test_compare_aligns_before_it_splits():
+    mixed, model = labelled(list("abcdef")).iloc[:, MIXED], csim.NeighborsClassifier()
+    assert csim.compare(mixed, LABELS, [DISTANCES], estimator=model, cv=3)[0].score == 1
+    with pytest.raises(ValueError, match="Only one axis of X has the label 'c'"):
+        model.set_params(similarity=DISTANCES).fit(mixed.iloc[:4, :4], LABELS[:4])
+
+
+@pytest.mark.parametrize("half", [np.triu, np.tril])
+def test_one_triangle(half):
+    model = csim.NeighborsClassifier(csim.Precomputed("distance", fill_value=20))
+    for X in (
+        half(SQUARE),
+        csr_array(half(SQUARE)),
+        labelled(list("abcdef")).where(half(SQUARE) > 0, 0),
+    ):
+        with pytest.warns(match="triangle"):
+            model.fit(X, LABELS)
+    gapped = np.where(half(np.ones((6, 6))), SQUARE, np.nan)
+    for X in (gapped, csr_array(gapped)):
+        with pytest.raises(ValueError, match="triangle"):
+            model.fit(X, LABELS)
+
+
+def test_a_condensed_matrix():
+    with pytest.raises(ValueError, match="squareform"):
+        csim.LandmarkClassifier(DISTANCES).fit(np.ones(15), LABELS)
