@@ -12,7 +12,7 @@ import numpy as np
 from scipy.sparse import issparse
 
 from csim import _core
-from csim.blocks import Array, Blocks, DType, Work
+from csim.blocks import Array, Blocks, DType, Selection, Work
 from csim.measures.base import Comparer, Measure, sequence_blocks
 from csim.measures.guards import guard_of
 from csim.measures.pointers import find_by_name, name_of, read_pointer
@@ -116,8 +116,12 @@ class Compiled(Measure[Ragged]):
             own = samples.pack(1, pointer.dtype)
             # The function may be far slower than the guess, so even a few pairs get threads.
             blocks = sequence_blocks(own, packed, len(landmarks), dtype, 100 * cost)
+
             # The core holds only the guard's address, so the blocks keep it alive.
-            return replace(blocks, produce=lambda rows, _guard=guard: blocks.produce(rows))
+            def produce(rows: Selection, _guard: object = guard) -> _core.Producer:
+                return blocks.produce(rows)
+
+            return replace(blocks, produce=produce)
 
         return compare
 

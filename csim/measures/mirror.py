@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import cache
+from typing import cast
 
 import numpy as np
 
 from csim.blocks import Array, Blocks, DType, Work, allocate
-from csim.measures.base import Measure
+from csim.measures.base import Comparer, Measure
 from csim.measures.callbacks import Callback
 from csim.samples.base import Samples
 
@@ -25,7 +26,7 @@ def store_mirrored(
             last = min(count, first + height)
             compare = measure.prepare(samples.take(np.arange(last)), dtype, quiet)
             if isinstance(compare, Callback):
-                compare = replace(compare, stops_at_diagonal=True)
+                compare = cast(Comparer[Samples], replace(compare, stops_at_diagonal=True))
             strip, corner = out[first:last, :last], out[first:last, first:last]
             compare(samples, quiet).take_rows(np.arange(first, last)).store(quiet, out=strip)
             out[:first, first:last] = strip[:, :first].T

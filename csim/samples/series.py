@@ -25,6 +25,7 @@ SHAPES = "A series has the shape (time, channels), or (channels, time) with chan
 class Series(Ragged):
     """Finite series with time on the first axis, and all with the same channels."""
 
+    items: list[Array] | Array
     names: Axis | None = None
     # Whether users hold them as (channels, time).
     is_turned: bool = False
@@ -34,11 +35,10 @@ class Series(Ragged):
         return _channels(self.items[0])
 
     def unwrap(self) -> list[Array] | Array:
-        if not self.is_turned:
-            return self.items
-        return (
-            _turned(self.items) if isinstance(self.items, np.ndarray) else [s.T for s in self.items]
-        )
+        items = self.items
+        if self.is_turned:
+            items = _turned(items) if isinstance(items, np.ndarray) else [each.T for each in items]
+        return items
 
     def concatenate(self, other: Self) -> Self:
         if len(self) and len(other) and self.n_channels != other.n_channels:
