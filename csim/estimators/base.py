@@ -121,10 +121,8 @@ class MeasureEstimator(Estimator[L]):
 
     def _read_values(self, X: Any, columns: Array, work: Work) -> Samples:
         """Read new rows of a precomputed matrix, in which these columns are the landmarks."""
-        measure, dtype = (
-            cast(Precomputed, self._model.landmarks.measure),
-            self._model.landmarks.dtype,
-        )
+        landmarks = self._model.landmarks
+        measure, dtype = cast(Precomputed, landmarks.measure), landmarks.dtype
         if (samples := measure.read_by_label(X, columns, dtype, work)) is not None:
             return samples
         samples = measure.read_by_position(X, dtype, "X", work)

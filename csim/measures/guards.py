@@ -32,7 +32,8 @@ def guard_of(pointer: Pointer, sample: Array) -> Any:
     """Return a ctypes function to call in the place of this one, or None if it needs none."""
     f = pointer.source
     if type(f).__name__ == "PyCapsule":
-        if not (_lacks_nogil(f) or _crashes_unlocked(pointer.address, sample)):
+        is_nogil = _is_declared_nogil(f)
+        if is_nogil or (is_nogil is None and not _crashes_unlocked(pointer.address, sample)):
             return None
         warn(
             "This Cython function is not declared `nogil`, so it runs under Python's lock, on one "
@@ -61,7 +62,7 @@ def _guarded(function: Callable[..., object]) -> Callable[..., int]:
 
 
 @cache
-def _lacks_nogil(capsule: object) -> bool:
+def _is_declared_nogil(capsule: object) -> bool | None:
     """Read the source, if it lies beside the module. What Cython exports doesn't tell."""
     module, _, name = (name_of(capsule) or "").partition(":")
     with suppress(OSError, KeyError, AttributeError, TypeError):
@@ -69,8 +70,8 @@ def _lacks_nogil(capsule: object) -> bool:
         source = (binary.parent / f"{binary.name.partition('.')[0]}.pyx").read_text("latin-1")
         header = rf"^cdef\b.*\b{re.escape(name)}\s*\([^:]*:"
         if found := re.search(header, re.sub("#.*", "", source), re.MULTILINE):
-            return not re.search(r"\b(no|with\s+)gil\b", found[0])
-    return False
+            return bool(re.search(r"\b(no|with\s+)gil\b", found[0]))
+    return None
 
 
 def _crashes_unlocked(address: int, sample: Array) -> bool:

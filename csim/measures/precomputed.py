@@ -22,8 +22,6 @@ from csim.support.parameters import check_flag, check_number, invalid_parameter
 from csim.support.state import require
 from csim.support.warn import warn
 
-_SQUAREFORM = "If it is condensed, as from pdist, pass scipy.spatial.distance.squareform(X)."
-
 
 @with_parameters
 class Precomputed(Measure[Samples]):
@@ -189,7 +187,7 @@ class Precomputed(Measure[Samples]):
 def _read_values(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting | csr_array:
     try:
         return read_rows(X, dtype, name, work)
-    except ValueError as error:
+    except ValueError:
         try:
             values = csr_array(X) if issparse(X) else read_numbers(X, dtype, name)
         except ValueError:
@@ -198,7 +196,10 @@ def _read_values(X: Any, dtype: DType, name: str, work: Work) -> Array | Convert
                 "ids, drop it or make it the index."
             ) from None
         if values.ndim == 1 and math.sqrt(8 * values.size + 1).is_integer():
-            raise ValueError(f"{name} is no matrix. {_SQUAREFORM} {error}") from None
+            raise ValueError(
+                f"{name} has one dimension. If it is a condensed matrix, as from pdist, pass "
+                f"scipy.spatial.distance.squareform({name}). If it is one sample, pass [{name}]."
+            ) from None
         if values.ndim != 2 or not np.isnan(values.data if issparse(values) else values).any():
             raise
         row, col = first_place(values, np.isnan)
