@@ -88,7 +88,7 @@ def _crashes_unlocked(address: int, sample: Array) -> bool:
                 signal.alarm(_TRIAL_SECONDS)
                 _Unlocked(address)(*pair, ctypes.addressof(value))
             finally:
-                os._exit(0)
+                os.kill(os.getpid(), signal.SIGKILL)  # So that none of the parent's clean-up runs.
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         _crashes[address] = -status in (signal.SIGSEGV, signal.SIGBUS, signal.SIGABRT)
     return _crashes[address]

@@ -14,7 +14,7 @@ from csim.blocks.sparse import SparseBlocks, blocks_of
 from csim.measures.base import Comparer, Measure
 from csim.samples import axes
 from csim.samples.base import Samples
-from csim.samples.frames import as_frame, column_name
+from csim.samples.frames import as_frame, column_name, is_frame
 from csim.samples.matrices import first_place, read_numbers, read_rows
 from csim.samples.rows import ColumnNumbers, ValueMatrix
 from csim.support.constructors import with_parameters
@@ -98,8 +98,9 @@ class Precomputed(Measure[Samples]):
         """Return the landmarks' columns of new samples, or None if X goes by position."""
         if (ids := self.ids_) is None:
             return None
-        labels = axes.column_labels(X)
-        if axes.has_default_columns(X) and not (self.reordered_ and {*ids} == {*(labels or ())}):
+        is_default = axes.has_default_columns(X)
+        labels = None if is_default and not self.reordered_ else axes.column_labels(X)
+        if is_default and labels is not None and {*labels} != {*ids}:
             labels = None
         if labels is None and self.reordered_:
             warn(
@@ -109,7 +110,7 @@ class Precomputed(Measure[Samples]):
         if labels is None:
             return None
         # After a fit on 0, 1, 2…, labels that aren't plainly those say nothing.
-        if axes.is_count(ids) and not ({*labels} <= {*ids} or {*labels} > {*ids}):
+        if labels != ids and axes.is_count(ids) and not ({*labels} <= {*ids} or {*labels} > {*ids}):
             return None
         if labels != ids:
             wanted = tuple(ids[column] for column in landmarks.tolist())
@@ -191,6 +192,8 @@ def _read_values(X: Any, dtype: DType, name: str, work: Work) -> Array | Convert
         try:
             values = csr_array(X) if issparse(X) else read_numbers(X, dtype, name)
         except ValueError:
+            if not is_frame(X):
+                raise
             raise ValueError(
                 f"With Precomputed, {name} must be a matrix of real numbers. If a column holds the "
                 "ids, drop it or make it the index."

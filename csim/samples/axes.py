@@ -26,7 +26,8 @@ def row_labels(X: Any) -> Axis | None:
 
 def has_default_columns(X: Any) -> bool:
     """Whether pandas numbered the columns itself."""
-    return type(getattr(X, "columns", None)).__name__ == "RangeIndex" and is_count(column_labels(X))
+    columns: Any = X.columns if is_pandas_dataframe(X) else None
+    return type(columns).__name__ == "RangeIndex" and (columns.start, columns.step) == (0, 1)
 
 
 def is_count(labels: Axis | None) -> bool:

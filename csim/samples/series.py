@@ -58,9 +58,10 @@ class Series(Ragged):
 def read_series(X: Any, is_turned: bool, dtype: DType, name: str, work: Work) -> Series:
     names: Axis | None = None
     items: list[Array] | Array
-    if (cases := _nested_cases(X, dtype, name) or _long_cases(X, dtype, name)) is not None:
+    is_stack = _is_stack(X)
+    if not is_stack and (cases := _nested_cases(X, dtype, name) or _long_cases(X, dtype, name)):
         items, names = cases, column_labels(X)
-    elif issparse(X) or is_frame(X) or _is_stack(X):
+    elif is_stack or issparse(X) or is_frame(X):
         check_limit(max(X.shape[1:]), LONGEST_SEQUENCE, f"Each series of {name}", "steps")
         stack = _read_stack(X, dtype, name)
         items = np.ascontiguousarray(_turned(stack)) if is_turned else stack
@@ -71,7 +72,8 @@ def read_series(X: Any, is_turned: bool, dtype: DType, name: str, work: Work) ->
         steps = series.pack(series.n_channels, dtype)[1]
         if not steps.size or not _core.all_finite(steps.reshape(1, -1), work.run(0)):
             items = [_unpadded(each, f"Sample {n} of {name}") for n, each in enumerate(items)]
-    return replace(series, items=items)
+            return replace(series, items=items)
+    return series
 
 
 def _is_stack(X: Any) -> bool:
