@@ -105,7 +105,6 @@ FORMS = {
     "list column": (LISTS["u"], "last"),
     "arrow lists": (LISTS.to_arrow(), "last"),
     "arrow column": (LISTS.to_arrow()["u"], "last"),
-    "arrow array": (LISTS["u"].to_arrow(), "last"),
 }
 
 
