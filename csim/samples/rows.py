@@ -11,6 +11,7 @@ from csim import defaults
 from csim.blocks import CHUNK_CELLS, Array, Work
 from csim.blocks.converting import Converting
 from csim.blocks.sparse import blocks_of
+from csim.samples.axes import Axis, reordering
 from csim.samples.base import Samples
 from csim.samples.items import Items, join_items
 from csim.samples.outliers import wild_bounds
@@ -98,6 +99,17 @@ class Rows(Samples):
         return variances
 
 
+@dataclass(frozen=True, eq=False)
+class Histograms(Rows):
+    """Dense rows of masses, perhaps with named bins."""
+
+    bins: Axis | None = None
+
+    def in_order(self, bins: Axis | None, name: str) -> Self:
+        order = reordering(bins, self.bins, name, "bin")
+        return self if order is None else type(self)(np.take(self.values, order, axis=1), bins)
+
+
 class ColumnNumbers(Items):
     """The landmarks of a precomputed matrix."""
 
@@ -117,6 +129,11 @@ class ValueMatrix(Rows):
     """A precomputed matrix. If it is square, its columns are its own samples."""
 
     is_square: bool
+    # The labels of the columns, and whether they were put in the order of the rows.
+    ids: Axis | None = None
+    is_reordered: bool = False
+    # A label that only one axis has, though they share others.
+    stray_id: str | None = None
     # The column that each row is, if only some rows are left.
     own_columns: Array | None = None
     holds_values = True
