@@ -19,7 +19,7 @@ from csim.measures.registry import MEASURES
 from csim.persistence.format2 import ESTIMATORS, RECORDS, fields_of
 from fuzz.saved_models import forge, members_of
 from tests.processes import ROOT, run_python
-from tests.saved.cases import CASES, FOLDER, outputs_of
+from tests.saved.cases import CASES, CURRENT, FOLDER, outputs_of
 
 SAVED = FOLDER / "LandmarkRegressor.csim"
 
@@ -34,11 +34,15 @@ def round_trip(model, path, **code):
     return csim.load(path, **code)
 
 
+@pytest.mark.parametrize("folder", [FOLDER, CURRENT], ids=lambda folder: folder.name)
 @pytest.mark.parametrize("name", CASES)
-def test_format_1_still_loads(name):
-    model = csim.load(FOLDER / f"{name}.csim", **CASES[name].code)
-    expected = json.loads((FOLDER / f"{name}.json").read_text())
-    assert_allclose(outputs_of(model, CASES[name].samples), expected, rtol=1e-4, atol=1e-5)
+def test_every_format_still_loads(name, folder):
+    model = csim.load(folder / f"{name}.csim", **CASES[name].code)
+    expected = json.loads((folder / f"{name}.json").read_text())
+    found = outputs_of(model, CASES[name].samples)
+    if (name, folder) == ("LandmarkOrdinalRegressor", FOLDER):  # No probabilities are on record.
+        found = found[:, [0, -1]]
+    assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
     assert repr(model) == repr(CASES[name].model)
 
 

@@ -1,6 +1,6 @@
-"""The models in format1/. Those files, and the outputs beside them, must never be written again.
+"""The models in each format's folder. They and their outputs must never be written again.
 
-`python -m tests.saved.cases` writes only the ones that are missing.
+`python -m tests.saved.cases` writes only the ones that the current format lacks.
 """
 
 import ctypes
@@ -16,6 +16,7 @@ from scipy.sparse import csr_array
 import csim
 
 FOLDER = Path(__file__).with_name("format1")
+CURRENT = Path(__file__).with_name("format2")
 
 _N = np.arange(24)
 _Y = _N % 3
@@ -184,9 +185,9 @@ def fitted(case):
 
 
 if __name__ == "__main__":
-    FOLDER.mkdir(exist_ok=True)
+    CURRENT.mkdir(exist_ok=True)
     for name, case in CASES.items():
-        if not (path := FOLDER / f"{name}.csim").exists():
+        if not (path := CURRENT / f"{name}.csim").exists():
             csim.save(model := fitted(case), path)
             path.with_suffix(".json").write_text(
                 json.dumps(outputs_of(model, case.samples).round(7).tolist()) + "\n"
