@@ -25,15 +25,3 @@ new_environment() {
   "$2" -m venv ${CSIM_UV:+--without-pip} "$scratch/$1"
   scripts/install.sh "$scratch/$1/bin/python" "${@:3}"
 }
-
-# run_examples NAME: with the csim that is installed in that environment.
-run_examples() (
-  python=$scratch/$1/bin/python
-  scripts/install.sh "$python" biopython cython pandas rapidfuzz setuptools
-  copy_to "$scratch/$1" examples
-  cd "$scratch/$1/examples"
-  printf '%s\n' ./*.py | xargs -P 2 -n 1 "$python" -W error
-  cd compiled
-  "$python" setup.py --quiet build_ext --inplace
-  "$python" classify.py
-)

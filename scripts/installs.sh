@@ -7,11 +7,18 @@ python=${PYTHON:-python3}
 tag=$("$python" -c 'import sys; print("cp%d%d" % sys.version_info[:2])')
 wheel=$(echo dist/*-"$tag"-*.whl)
 
-# The last commit, by its URL.
-check_git() {
+# The examples, with the last commit installed by its URL.
+check_git() (
   new_environment git "$python" "git+file://$root"
-  run_examples git
-}
+  python=$scratch/git/bin/python
+  scripts/install.sh "$python" biopython cython pandas rapidfuzz setuptools
+  copy_to "$scratch/git" examples
+  cd "$scratch/git/examples"
+  printf '%s\n' ./*.py | xargs -P 2 -n 1 "$python" -W error
+  cd compiled
+  "$python" setup.py --quiet build_ext --inplace
+  "$python" classify.py
+)
 
 # The tests, with the oldest release of each dependency that pyproject.toml allows.
 check_oldest() {

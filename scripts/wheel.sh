@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Builds the sdist, and from it a wheel, into dist/. The wheel is repaired, installed into a clean
-# environment, and made to run the examples.
+# environment without any optional package, and made to run an example.
 # Usage: scripts/wheel.sh [PYTHON]
 source "$(dirname "$0")/common.sh"
 python=${1:-python3}
@@ -12,11 +12,11 @@ PATH=$scratch/tools/bin:$PATH auditwheel repair --wheel-dir "$scratch/repaired" 
 
 wheel=$(echo "$scratch"/repaired/*.whl)
 "$python" -m zipfile --list "$wheel" >"$scratch/members"
-for member in csim/py.typed csim/_core.pyi libgomp; do
-  grep --quiet "$member" "$scratch/members" || { echo "The wheel lacks $member." && exit 1; }
+for member in $(find csim -type f ! -name '*.so' ! -name '*.pyc') libgomp; do
+  grep --quiet --fixed-strings "$member" "$scratch/members" || { echo "The wheel lacks $member." && exit 1; }
 done
 new_environment user "$python" "$wheel"
-run_examples user
+"$scratch/user/bin/python" -W error examples/earth_movers_distance.py
 
 mkdir -p dist
 cp "$scratch"/built/*.tar.gz "$wheel" dist
