@@ -11,10 +11,16 @@ import numpy as np
 WILD_GAP = 10
 # More of them than this share are a part of the data.
 WILD_SHARE = 0.05
+# Where a column has few values apart from its commonest, two of them seldom differ this much.
+WILD_GAP_AMONG_FEW = 1e4
 # Targets are changed, and not just overlooked, so their gap must be wider.
 WILD_TARGET_GAP = 100
-# So many rows tell how large a measure's values usually are.
+# So many rows tell how large a measure's values usually are: up to this quantile, which lies well
+# below the wild share.
 TYPICAL_VALUE_ROWS = 100
+TYPICAL_QUANTILE = 0.8
+# A wild sample is far from every landmark, so a few of them show whether there is one.
+PROBE_LANDMARKS = 16
 
 # ---- The columns of a table ----
 

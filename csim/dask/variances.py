@@ -12,7 +12,7 @@ from csim.blocks.sparse import blocks_of
 from csim.dask.chunks import Delayed, Payload, call, compute, shared
 from csim.dask.source import ONE_TASK, Chunk
 from csim.samples.matrices import dense_rows
-from csim.samples.outliers import wild_bounds
+from csim.samples.outliers import usual_variances, wild_bounds
 from csim.samples.rows import Rows
 
 Reader = Callable[[Any], Rows]
@@ -39,10 +39,7 @@ def mean_and_variance(chunks: list[Delayed], read: Reader, sample: Rows) -> Arra
     if isinstance(some, csr_array):
         suspects = np.argsort(np.nan_to_num(found[1], nan=np.inf))[-_SPARSE_SUSPECTS:]
     else:
-        # By chance, a small sample can hold too many wild values for them to count as such.
-        reach = defaults.WILD_GAP * np.ptp(np.quantile(some, [0.2, 0.8], axis=0), axis=0)
-        usual = np.minimum(_tamed(some).var(axis=0), np.where(reach > 0, reach**2, np.inf))
-        suspects = np.flatnonzero(~(found[1] <= 2 * usual))
+        suspects = np.flatnonzero(~(found[1] <= 2 * usual_variances(some)))
     if len(suspects):
         reference = dense_rows(some[:, suspects]).astype(np.float64)
         found[:, suspects] = moments(np.median(reference, axis=0), suspects, reference)
@@ -51,11 +48,6 @@ def mean_and_variance(chunks: list[Delayed], read: Reader, sample: Rows) -> Arra
     rest = found[1, ~is_lone].sum() or np.inf
     found[:2, is_lone & (found[1] > defaults.WILD_GAP**2 * rest)] = 0
     return found[:2]
-
-
-def _tamed(values: Array) -> Array:
-    tamed: Array = np.clip(values, *wild_bounds(values))
-    return tamed
 
 
 def _sum(job: Payload[tuple[Reader, Array, Array | None, Array]], chunk: Chunk) -> Array:
@@ -67,7 +59,7 @@ def _sum(job: Payload[tuple[Reader, Array, Array | None, Array]], chunk: Chunk) 
         if columns is not None:
             # Beside the reference, since a chunk may be tiny, or hold one end of sorted data.
             both = np.vstack([reference, dense_rows(rows.unwrap()[:, columns])])
-            rows = Rows(np.ascontiguousarray(_tamed(both)[len(reference) :]))
+            rows = Rows(np.ascontiguousarray(np.clip(both, *wild_bounds(both))[len(reference) :]))
             sums[3] = np.count_nonzero(rows.values != shift, axis=0)
         sums[:2], sums[2] = blocks_of(rows.values).sum_moments(None, shift, ONE_TASK), len(rows)
     return sums

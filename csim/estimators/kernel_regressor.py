@@ -12,8 +12,8 @@ from csim.fitting.transfers import Transfers
 from csim.model.baselines import KernelAverage
 from csim.support.constructors import with_keywords
 from csim.support.parameters import is_word
-from csim.tasks import Numbers
 from csim.tasks.labels import require_y
+from csim.tasks.numbers import Numbers, warn_of_wild_targets
 
 
 @with_keywords
@@ -58,7 +58,9 @@ class KernelRegressor(RegressorMixin, MeasureEstimator[KernelAverage]):
         """
         require_y(y, self)
         data, settings = read_training(self, X)
-        data = data.labelled(*Numbers.read(y, len(data.samples), sample_weight))
+        task, labels = Numbers.read(y, len(data.samples), sample_weight)
+        warn_of_wild_targets(labels, "They sway a mean. LandmarkRegressor clips them.")
+        data = data.labelled(task, labels)
         transfers = (
             None if is_word(self.transfer, "auto") else Transfers.single(self.transfer, False)
         )

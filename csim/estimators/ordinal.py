@@ -4,7 +4,7 @@ from typing import Any, Self, cast
 
 import numpy as np
 from sklearn.preprocessing import LabelEncoder
-from sklearn.utils import Tags
+from sklearn.utils import ClassifierTags, Tags
 from sklearn.utils.metaestimators import available_if
 
 from csim.blocks import Array
@@ -65,6 +65,8 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
+        # scikit-learn's checks read these of whatever has predict_proba.
+        tags.classifier_tags = ClassifierTags()
         return tags
 
     def fit(

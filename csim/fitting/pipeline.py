@@ -19,7 +19,7 @@ from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
 from csim.fitting.settings import LinearSettings
 from csim.fitting.solver_choice import make_trainer
 from csim.fitting.validation import Validation, validate
-from csim.fitting.wild_values import without_wild_samples
+from csim.fitting.wild_values import may_have_wild_values, without_wild_samples
 from csim.model.features import FeatureMap
 from csim.model.linear import Head, LinearModel, Report
 from csim.model.transfer import Transfer
@@ -55,7 +55,8 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
 
         # 4. Search the transfer and alpha: first on the pilot, then with the real model.
         search = Search(settings, splits, trainer, designs, values, landmark_rows, work)
-        options = settings.transfers.fit(source, measure.sign, landmark_rows, searches)
+        summarizes = searches or may_have_wild_values(data, landmarks, values, work)
+        options = settings.transfers.fit(source, measure.sign, landmark_rows, summarizes)
         if rest := without_wild_samples(data, values, options[0].fitted.bound, work):
             return fit_linear_model(rest, settings)
         options, screening = screen(options, search)

@@ -48,11 +48,15 @@ class Transfers:
         return Transfers.checked(transfer, for_pairs)
 
     def fit(
-        self, values: BlockSource, sign: float, landmark_rows: Array | None, searches: bool = False
+        self,
+        values: BlockSource,
+        sign: float,
+        landmark_rows: Array | None,
+        summarizes: bool = False,
     ) -> list[TransferOption]:
         """Fit each one's constants. "auto" adds some if the diagonal is heavy."""
         options, second = list(self.options), None
-        is_needed = searches or any(map(needs_summary, options))
+        is_needed = summarizes or any(map(needs_summary, options))
         summary = summarize(values, sign, landmark_rows) if is_needed else None
         may_cap = self.is_automatic and sign > 0 and landmark_rows is not None
         if summary is not None and (may_cap or any(isinstance(each, Capped) for each in options)):

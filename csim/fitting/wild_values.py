@@ -10,8 +10,10 @@ from scipy.sparse import csr_array
 from csim import defaults
 from csim.blocks import Array, Blocks, Summary, Work
 from csim.fitting.dataset import Dataset
+from csim.model.landmarks import Landmarks
 from csim.model.transfer import clipped
-from csim.solvers.source import BlockSource
+from csim.samples.outliers import scattered_rows
+from csim.solvers.source import BlockSource, thin_rows
 from csim.solvers.targets import Targets
 from csim.support.warn import warn
 
@@ -19,14 +21,29 @@ from csim.support.warn import warn
 _ZERO_EXPONENT = 1100
 
 
+def may_have_wild_values(data: Dataset, landmarks: Landmarks, values: Blocks, work: Work) -> bool:
+    """Tell at little cost whether the values need a summary for that reason alone."""
+    if landmarks.measure.is_bounded or not data.is_local:
+        return not landmarks.measure.is_bounded
+    if not values.is_stored and data.samples.can_be_landmarks:
+        some = landmarks.samples.take(np.arange(min(values.n_cols, defaults.PROBE_LANDMARKS)))
+        values = landmarks.measure.blocks(data.samples, some, values.dtype, work.quietly())
+    return _has_peaks(thin_rows(values).summarize(work.quietly()))
+
+
+def _has_peaks(summary: Summary) -> bool:
+    return max(summary.highest, -summary.lowest) >= defaults.WILD_GAP / 2 * summary.mean_size
+
+
 def summarize(values: BlockSource, sign: float, landmark_rows: Array | None = None) -> Summary:
     """Summarise the training values, clipped if some are wild."""
     summary, local = values.summarize(), values.local_rows
     largest = max(summary.highest, -summary.lowest)
-    if largest < defaults.WILD_GAP / 2 * summary.mean_size or (sign > 0 and landmark_rows is None):
+    if not _has_peaks(summary) or (sign > 0 and landmark_rows is None):
         return summary
-    sizes = np.abs(values.some_rows(defaults.TYPICAL_VALUE_ROWS))
-    typical = float(np.median(np.quantile(sizes, 1 - defaults.WILD_SHARE, axis=0)))
+    some = local.take_rows(scattered_rows(local.n_rows, defaults.TYPICAL_VALUE_ROWS))
+    sizes = np.abs(some.store(values.work.quietly()))
+    typical = float(np.median(np.quantile(sizes, defaults.TYPICAL_QUANTILE, axis=0)))
     if sign > 0 and landmark_rows is not None:  # A similarity may rightly peak on the diagonal.
         columns = np.arange(0, local.n_cols, -(-local.n_cols // defaults.TYPICAL_VALUE_ROWS))
         own = local.take_cols(columns).take_rows(landmark_rows[columns].clip(0))
@@ -39,7 +56,10 @@ def summarize(values: BlockSource, sign: float, landmark_rows: Array | None = No
     counts = values.sum_blocks(_count_exponents, Targets.none(local.n_rows))
     first = np.frexp(typical)[1]
     exponents = np.r_[first, first + np.flatnonzero(counts[first + _ZERO_EXPONENT :])]
-    gaps = np.flatnonzero(np.diff(exponents) > math.log2(defaults.WILD_GAP))
+    beyond = np.cumsum(counts[::-1])[::-1][exponents[1:] + _ZERO_EXPONENT]
+    # A wild sample may be a landmark too, and then spoils a row and a column.
+    are_few = beyond <= 2 * defaults.WILD_SHARE * values.n_rows * values.n_cols
+    gaps = np.flatnonzero((np.diff(exponents) > math.log2(defaults.WILD_GAP)) & are_few)
     if len(gaps) == 0:
         return summary
     bound = 2.0 ** int(exponents[gaps[0]])

@@ -52,6 +52,8 @@ class Measure(BaseEstimator, Generic[S]):
     saved_attributes: ClassVar[tuple[str, ...]] = ()
     # Whether `read` may regroup or reorder a frame by its index, so that it comes before a split.
     rearranges: ClassVar[bool] = False
+    # Whether its values lie between -1 and 1, however wild a sample is.
+    is_bounded: ClassVar[bool] = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget whatever was learned from data.

@@ -33,6 +33,7 @@ class Cosine(VectorMeasure):
 
     kind = "similarity"
     formula = "cosine"
+    is_bounded = True
 
 
 class Tanimoto(VectorMeasure):
@@ -106,6 +107,7 @@ class Gaussian(_WithGamma):
     """
 
     formula = "gaussian"
+    is_bounded = True
 
     gamma: float | str | None = "auto"
 
@@ -127,6 +129,7 @@ class Laplacian(_WithGamma):
     """
 
     formula = "laplacian"
+    is_bounded = True
 
     gamma: float | str | None = "auto"
 
@@ -151,6 +154,7 @@ class Sigmoid(_WithGamma):
     """
 
     formula = "sigmoid"
+    is_bounded = True
     constants = ("gamma_", "coef0")
 
     gamma: float | str | None = None

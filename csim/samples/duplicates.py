@@ -57,7 +57,8 @@ def _hash_rows(rows: Any) -> Array:
         entries = words(np.append(rows.data, 0))[:-1]
         columns = np.unique(rows.indices, return_inverse=True)[1]
         terms = entries @ factors(entries.shape[1]) * factors(len(columns) + 9)[8:][columns]
-        return np.diff(np.r_[np.uint64(0), np.cumsum(terms)][rows.indptr])
+        totals: Array = np.r_[np.uint64(0), np.cumsum(terms)][rows.indptr]
+        return totals[1:] - totals[:-1]
     step, own = max(1, CHUNK_CELLS * len(rows) // rows.size), factors(words(rows[:1]).size)
     return np.concatenate([words(rows[k : k + step]) @ own for k in range(0, len(rows), step)])
 

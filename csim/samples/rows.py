@@ -14,7 +14,7 @@ from csim.blocks.sparse import blocks_of
 from csim.samples.axes import Axis, reordering
 from csim.samples.base import Samples
 from csim.samples.items import Items, join_items
-from csim.samples.outliers import wild_bounds
+from csim.samples.outliers import scattered_rows, usual_variances, wild_bounds
 
 _SAMPLED_ROWS = 256
 # Of sparse rows, only the columns that vary most are searched for wild values.
@@ -80,9 +80,7 @@ class Rows(Samples):
             suspects = np.argsort(-variances)[:_SPARSE_SUSPECTS]
         else:
             # A wild value matters only if a sample without it varies much less.
-            some = self.values[:: max(1, len(self) // _SAMPLED_ROWS)]
-            some = np.sort(np.clip(some, *wild_bounds(some)), axis=0)
-            usual = (some[1:-1] if len(some) > 2 else some).var(axis=0)
+            usual = usual_variances(self.values[scattered_rows(len(self), _SAMPLED_ROWS)])
             least = np.maximum(2 * usual, least_share * variances.sum())
             suspects = np.flatnonzero(variances > least)
         for columns in np.array_split(suspects, 1 + len(suspects) * len(self) // CHUNK_CELLS):
@@ -90,7 +88,8 @@ class Rows(Samples):
                 cells = blocks_of(self.values).take_cols(columns).store(work.quietly())
                 low, high = wild_bounds(cells)
                 clipped = np.clip(cells, low, high).var(axis=0)
-                variances[columns] = np.where(np.isfinite(low), clipped, variances[columns])
+                matters = np.isfinite(low) & (2 * clipped < variances[columns])
+                variances[columns[matters]] = clipped[matters]
                 # One value alone has nothing in its column to be judged by.
                 is_lone = (cells != np.median(cells, axis=0)).sum(axis=0) == 1
                 rest = np.delete(variances, columns[is_lone]).sum() or np.inf

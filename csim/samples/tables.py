@@ -23,7 +23,7 @@ from csim.support.warn import warn
 
 @dataclass(frozen=True, eq=False)
 class Table(Samples):
-    """Selection of numbers and of categories' codes, in which NaN is a gap."""
+    """Rows of numbers and of categories' codes, in which NaN is a gap."""
 
     values: Array
     columns: tuple[Column, ...]

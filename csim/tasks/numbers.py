@@ -42,12 +42,10 @@ class Numbers(Task):
         values, weights = read_values(y, n_samples), read_sample_weight(sample_weight, n_samples)
         name = cls.check_loss(loss)
         if clips := name in defaults.EPSILONS or loss == "auto":
-            given, values = values, _clipped(values, weights)
-            if name == "squared" and len(wild := np.argwhere(given != values)):
-                warn(
-                    f"y has {given[*wild[0]]:g} in row {wild[0, 0]}, far beyond its other values. "
-                    f"{len(wild)} such values were clipped. Pass loss='squared' to keep them."
-                )
+            if name == "squared":
+                advice = "They were clipped. Pass loss='squared' to keep them."
+                warn_of_wild_targets(Labels(values, weights), advice)
+            values = _clipped(values, weights)
         mean = np.average(values.reshape(n_samples, -1), axis=0, weights=weights)
         offset = mean if centred else np.zeros_like(mean)
         task = cls(loss=name, offset=offset, output_shape=values.shape[1:], clips=clips)
@@ -85,6 +83,14 @@ class Numbers(Task):
             squares = np.square(predicted - labels.y)
             return -float(np.average(squares, axis=0, weights=labels.weights).mean())
         return call_scorer(scorer, Predictions(), predicted, labels.y, labels)
+
+
+def warn_of_wild_targets(labels: Labels, advice: str) -> None:
+    if len(wild := np.argwhere(labels.y != _clipped(labels.y, labels.weights))):
+        warn(
+            f"y has {labels.y[*wild[0]]:g} in row {wild[0, 0]}, far beyond its other values. "
+            f"There are {len(wild)} such. {advice}"
+        )
 
 
 def _clipped(y: Array, weights: Array | None) -> Array:

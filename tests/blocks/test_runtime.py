@@ -75,7 +75,7 @@ def test_a_forked_child_predicts_the_same():
         """
         import os, signal, numpy as np, csim
         X = np.random.default_rng(0).normal(size=(5000, 30))
-        model = csim.LandmarkClassifier(transfer="identity", alpha=0.1, n_jobs=2)
+        model = csim.LandmarkClassifier("euclidean", transfer="identity", alpha=0.1, n_jobs=2)
         before = model.fit(X, X[:, 0] > 0).decision_function(X)
         if os.fork() == 0:
             signal.alarm(60)

@@ -149,6 +149,21 @@ def test_variances_ignore_wild_cells_and_rows_without_weight(data, form):
     assert_allclose(scale(X), [*clean[:2], 1], rtol=0.1)
 
 
+@pytest.mark.parametrize("wild", ["cell", "target"])
+def test_one_wild_value_has_a_bounded_effect(data, wild):
+    X, y = data[0].copy(), data[0][:, 0] ** 2
+    model = csim.LandmarkRegressor("euclidean", loss="huber", transfer="identity", alpha=1e-5)
+    model.set_params(n_landmarks=40, random_state=0)
+
+    def score():
+        fitted = csim.dask.fit(model, da.from_array(X, 300), da.from_array(y, 300))
+        return fitted.score(X[10:], y[10:])
+
+    clean = score()
+    (X if wild == "cell" else y)[7] = 1e9
+    assert score() > clean - 0.05
+
+
 def test_the_features_of_a_sparse_matrix(random):
     X = sparse.csr_array(random.random((12, 12)) * (random.random((12, 12)) < 0.3) + np.eye(12))
     model = csim.LandmarkEmbedding(csim.Precomputed("similarity"), n_landmarks=12).fit(X)

@@ -136,7 +136,8 @@ def test_a_row_does_not_depend_on_its_batch(make, blobs, level):
 
 def test_results_do_not_depend_on_threads(make, digits):
     X, _, y, _ = digits
-    one, two = (make(n_landmarks=100, n_jobs=n).fit(X, y % 3).decision_function(X) for n in (1, 2))
+    models = (make("euclidean", n_landmarks=100, n_jobs=n) for n in (1, 2))
+    one, two = (model.fit(X, y % 3).decision_function(X) for model in models)
     assert_array_equal(one, two)
 
 

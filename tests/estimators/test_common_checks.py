@@ -35,7 +35,7 @@ ESTIMATORS = [
     csim.LandmarkClassifier(csim.Precomputed("similarity"), transfer="identity", alpha=1e-2),
     csim.PairClassifier("euclidean", n_pairs=16, transfer=csim.Ramp(1), alpha=0.1),
     csim.PairClassifier(
-        "euclidean", n_pairs=16, transfer=["identity", "sign"], alpha=0.1, per_class=True
+        "euclidean", n_pairs=16, transfer=["identity", "sign"], alpha=0.1, per_class=True, cv=2
     ),
     # This loss needs no calibration, which would select the landmarks again on each fold.
     csim.LandmarkClassifier(

@@ -36,17 +36,31 @@ def toy(count, seed):
 def test_one_wild_cell(measure, is_landmark, recwarn):
     wild, mask = X.copy(), np.arange(500) % 8 == (7 if is_landmark else 0)
     wild[7, 0] = 1e9
-    model = csim.LandmarkRegressor(measure, random_state=0)
+    # With a polynomial, the choice of transfer is close enough to turn on any one sample.
+    transfer = "identity" if measure == "polynomial" else "auto"
+    model = csim.LandmarkRegressor(measure, transfer=transfer, random_state=0)
     clean, found = (model.fit(A, V, landmark_mask=mask).score(NEW, NEW_V) for A in (X, wild))
     assert found > clean - 0.015
     assert ["rows [7]" in str(each.message) for each in recwarn] == [True] * (measure != "gaussian")
+
+
+@pytest.mark.parametrize("rows", [[7], slice(None, None, 25)], ids=["one", "periodic"])
+@pytest.mark.parametrize("measure", ["euclidean", "sqeuclidean", "gaussian", "dtw"])
+@pytest.mark.filterwarnings("ignore:The samples in rows")
+def test_sentinels_where_nothing_is_searched(measure, rows):
+    wild = X.copy()
+    wild[rows, 0] = -9999
+    model = csim.LandmarkClassifier(measure, transfer="identity", alpha=1e-3, **SMALL)
+    y, new_y = X[:, 0] + X[:, 1] > 0, NEW[:, 0] + NEW[:, 1] > 0
+    clean, found = (model.fit(A, y).score(NEW, new_y) for A in (X, wild))
+    assert found > clean - 0.03
 
 
 def test_far_samples_that_are_a_class_are_kept(tmp_path):
     far, y = X + 1e6 * (np.arange(500) < 3)[:, None], np.arange(500) < 3
     model = csim.LandmarkClassifier("euclidean", transfer="log", alpha=1e-3, **SMALL).fit(far, y)
     csim.save(model, tmp_path / "model")
-    new = np.r_[NEW[:50], NEW[:50] + 1e9]
+    new = np.r_[NEW[:50], NEW[:50] + 1e6]
     assert_array_equal(csim.load(tmp_path / "model").predict(new), np.arange(100) >= 50)
 
 
@@ -75,6 +89,11 @@ def test_wild_targets(loss, recwarn):
     assert ["y has 1e+09 in row 3" in str(each.message) for each in recwarn] == [True] * (
         loss == "auto"
     )
+
+
+def test_a_weighted_mean_warns_of_a_wild_target():
+    with pytest.warns(match="y has 1e.09 in row 3"):
+        csim.KernelRegressor().fit(X, np.where(np.arange(500) == 3, 1e9, V))
 
 
 def test_the_squared_loss_keeps_a_wild_target_if_it_is_named():

@@ -1,5 +1,6 @@
 """The example of a measure in Cython, built as a user would build it."""
 
+import os
 import pickle
 import shutil
 import subprocess
@@ -31,7 +32,8 @@ def test_the_cython_example(tmp_path, monkeypatch, random):
     source = folder / "canberra.pyx"
     source.write_text(source.read_text() + WITH_PYTHON)
     build = [sys.executable, "setup.py", "build_ext", "--inplace"]
-    subprocess.run(build, cwd=folder, check=True, capture_output=True)
+    quick = os.environ | {"CFLAGS": "-O0"}
+    subprocess.run(build, cwd=folder, env=quick, check=True, capture_output=True)
     printed = run_python((folder / "classify.py").read_text(), cwd=folder).stdout
     assert float(printed.split()[-1]) > 0.9
 

@@ -1,4 +1,5 @@
 import _thread
+import signal
 import sys
 import threading
 
@@ -36,7 +37,10 @@ def test_long_strings():
     assert csim.pairwise(["ab" * 6000], ["ba" * 6000], "levenshtein") == 2
 
 
-def test_ctrl_c_does_not_wait_for_a_long_pair(monkeypatch):
+def test_ctrl_c_does_not_wait_for_a_long_pair(monkeypatch, request):
+    # A shell's background jobs start with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     is_over, was_heard = threading.Event(), []
 
     def stuck(*_sides, **_options):
