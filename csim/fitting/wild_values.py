@@ -13,6 +13,7 @@ from csim.fitting.dataset import Dataset
 from csim.model.landmarks import Landmarks
 from csim.model.transfer import clipped
 from csim.samples.outliers import scattered_rows
+from csim.samples.rows import Rows
 from csim.solvers.source import BlockSource, thin_rows
 from csim.solvers.targets import Targets
 from csim.support.warn import warn
@@ -23,11 +24,15 @@ _ZERO_EXPONENT = 1100
 
 def may_have_wild_values(data: Dataset, landmarks: Landmarks, values: Blocks, work: Work) -> bool:
     """Tell at little cost whether the values need a summary for that reason alone."""
-    if landmarks.measure.is_bounded or not data.is_local:
-        return not landmarks.measure.is_bounded
-    if not values.is_stored and data.samples.can_be_landmarks:
+    measure, samples = landmarks.measure, data.samples
+    if measure.is_bounded or not data.is_local:
+        return not measure.is_bounded
+    if not values.is_stored and samples.can_be_landmarks:
+        is_unscaled = getattr(measure, "feature_scale", "") is None
+        if is_unscaled and isinstance(samples, Rows) and not samples.is_sparse:
+            return len(samples.suspect_columns(samples.variances(work), defaults.WILD_SHARE)) > 0
         some = landmarks.samples.take(np.arange(min(values.n_cols, defaults.PROBE_LANDMARKS)))
-        values = landmarks.measure.blocks(data.samples, some, values.dtype, work.quietly())
+        values = measure.blocks(samples, some, values.dtype, work.quietly())
     return _has_peaks(thin_rows(values).summarize(work.quietly()))
 
 

@@ -70,6 +70,12 @@ class Rows(Samples):
         variances: Array = np.maximum(square - mean**2, 0)
         return variances
 
+    def suspect_columns(self, variances: Array, least_share: float) -> Array:
+        """Return the dense columns that vary much more than a sample without wild values does."""
+        large = np.flatnonzero(variances > least_share * variances.sum())
+        some = self.values[scattered_rows(len(self), _SAMPLED_ROWS)][:, large]
+        return large[variances[large] > 2 * usual_variances(some)] if len(large) else large
+
     def robust_variances(self, work: Work, least_share: float = 0) -> Array:
         """Return the variances that the columns have with their wild values clipped.
 
@@ -79,10 +85,7 @@ class Rows(Samples):
         if self.is_sparse:
             suspects = np.argsort(-variances)[:_SPARSE_SUSPECTS]
         else:
-            # A wild value matters only if a sample without it varies much less.
-            usual = usual_variances(self.values[scattered_rows(len(self), _SAMPLED_ROWS)])
-            least = np.maximum(2 * usual, least_share * variances.sum())
-            suspects = np.flatnonzero(variances > least)
+            suspects = self.suspect_columns(variances, least_share)
         for columns in np.array_split(suspects, 1 + len(suspects) * len(self) // CHUNK_CELLS):
             if len(columns):
                 cells = blocks_of(self.values).take_cols(columns).store(work.quietly())
