@@ -1,15 +1,18 @@
 """From features to hyperplanes: select columns, whiten, solve, and fold all that back in."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from csim import defaults
-from csim.blocks import Array
+from csim.blocks import Array, Blocks
 from csim.blocks.blas import blas_threads
 from csim.blocks.sparse import SparseBlocks
 from csim.solvers.base import Problems, Solver, Stopping, Training
 from csim.solvers.greedy import select_columns
+from csim.solvers.kernel_penalty import fit_kernel_whitening
+from csim.solvers.moments import feature_moments
 from csim.solvers.objective import Objective
 from csim.solvers.risk import Risk
 from csim.solvers.source import BlockSource, LocalSource
@@ -25,7 +28,7 @@ class Trainer:
     objective: Objective
     stopping: Stopping
     solver: Solver
-    whiten: bool
+    whiten: bool | Literal["kernel"]
     # The most columns to use, and the ridge to select them under if it is not automatic.
     budget: int | None
     selection_ridge: float | None
@@ -33,6 +36,8 @@ class Trainer:
     seed: int
     # The share of the rows that is informative, which is below 1 if one class has nearly all.
     row_share: float = 1.0
+    # For `whiten="kernel"`: W, such that the penalty is wᵀ|W|w. It has a row for each feature.
+    among: Blocks | None = None
 
     def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         """Solve each problem of the targets under its own alpha."""
@@ -63,7 +68,8 @@ class Trainer:
             return self._train_on_all(source, targets, alphas)
         source = source.cached()
         columns = self._select(source, targets, self.budget)
-        done = self._train_on_all(source.take_cols(columns), targets, alphas)
+        among = self.among and self.among.take_cols(columns).take_rows(columns)
+        done = replace(self, among=among)._train_on_all(source.take_cols(columns), targets, alphas)
         coef, centre = np.zeros((len(alphas), source.n_cols)), np.zeros(source.n_cols)
         coef[:, columns], centre[columns] = done.planes.coef, done.planes.centre
         return done._replace(planes=replace(done.planes, coef=coef, centre=centre))
@@ -83,9 +89,16 @@ class Trainer:
 
     def _train_on_all(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         random, objective = np.random.default_rng(self.seed), self.objective
-        problems = Problems(source, targets, objective, alphas, self.stopping, random, self.whiten)
-        if self.whiten:
-            centred = objective.fit_intercept
+        problems = Problems(
+            source, targets, objective, alphas, self.stopping, random, self.whiten is True
+        )
+        centred = objective.fit_intercept
+        if self.among is not None:
+            centre = feature_moments(source, targets, centred)[0].astype(source.dtype)
+            among = self.among.in_memory(source.work.quietly())
+            whitening = fit_kernel_whitening(among, centre.astype(np.float64))
+            done = self.solver.solve_whitened(problems, whitening)
+        elif self.whiten:
             whitening = fit_cholesky_whitening(source, targets, centred, random, self.row_share)
             done = self.solver.solve_whitened(problems, whitening)
         else:
