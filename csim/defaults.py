@@ -141,6 +141,29 @@ WIDE_SCREENING_LANDMARKS = 1024
 KERNEL_RATES = (10, 1, 3, 30, 100, 300)
 KERNEL_HELD_OUT_ROWS = 300
 
+# ---- Every sample a landmark, in closed form ----
+
+# A factorisation grows with the cube. Up to here a search takes no longer than one by epochs.
+CLOSED_FORM_ROWS = 4000
+# For each pair of samples: the value, its transfer, and the factors of a few folds.
+CLOSED_FORM_BYTES = 40
+# With a heavy diagonal a margin loss does a little better, so it is kept until the number of
+# classes times the number of pairs makes its epochs slow.
+SLOW_EPOCH_WORK = 1e8
+# Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
+SERIAL_ROWS = 1024
+# The mildest stands in for the identity, and the second is where a search starts.
+KERNEL_EXPONENTIAL_RATES = (0.25, 1, 2, 4, 9, 20)
+# Transfers are screened on so many samples, and so many of them go on to all.
+KERNEL_SCREENING_ROWS = 800
+KERNEL_FINALISTS = 2
+# alpha times the number of rows, in units of the kernel's variance, as so many rows tell it.
+KERNEL_RIDGES = 4.0 ** -np.arange(-6, 12)
+KERNEL_VARIANCE_ROWS = 256
+# The search starts at this position among them, and goes on while a step gains this share.
+KERNEL_FIRST_RIDGE = 8
+PATH_GAIN = 0.003
+
 # ---- Folds ----
 
 FOLDS = 5
@@ -176,6 +199,7 @@ ROWS_PER_MINORITY_ROW = 10
 # collinear, so their grids reach further; the squared loss has each further value almost free.
 L1_ALPHAS = np.array([0.3, 0.1, 0.03, 0.01, 0.003])
 WHITENED_ALPHAS = 10.0 ** -np.arange(5)
+KERNEL_ALPHAS = 10.0 ** -np.arange(-2, 5)
 SQUARED_ALPHAS = 10.0 ** -np.arange(1, 10)
 OTHER_ALPHAS = 10.0 ** -np.arange(2, 8)
 # Shares of the objective left to gain. Pegasos's held-out accuracy has settled by its one, and an

@@ -12,7 +12,13 @@ from csim.estimators.explanation import Explanation, explain_scores
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import check_cv_parameter
 from csim.fitting.pipeline import fit_linear_model
-from csim.fitting.settings import LinearSettings, Settings, check_alphas, check_scoring
+from csim.fitting.settings import (
+    LinearSettings,
+    Settings,
+    check_alphas,
+    check_scoring,
+    check_whiten,
+)
 from csim.fitting.transfers import Transfers
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel
@@ -45,6 +51,7 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
     def _settings(self, shared: Settings) -> LinearSettings:
         own = self.get_params(deep=False)
         epsilon, n_nonzero = own.get("epsilon", 0), own.get("n_nonzero")
+        n_cells = own.get("n_cells", 1)
         return LinearSettings(
             **vars(shared),
             transfers=Transfers.checked(self.transfer, shared.n_pairs is not None),
@@ -58,9 +65,9 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
             fit_intercept=self.fit_intercept,
             n_nonzero=None if n_nonzero is None else check_count("n_nonzero", n_nonzero, "None"),
             solver=self.solver,
-            whiten=None
-            if is_word(self.whiten, "auto")
-            else check_flag("whiten", self.whiten, "'auto'"),
+            whiten=check_whiten(self.whiten, shared.n_pairs is None),
+            is_loss_automatic=is_word(self.loss, "auto"),
+            n_cells=None if is_word(n_cells, "auto") else check_count("n_cells", n_cells, "'auto'"),
             max_iter=self.max_iter,
             tol=self.tol,
             cv=check_cv_parameter(self.cv),

@@ -13,7 +13,7 @@ from csim.samples.base import Samples
 from csim.samples.duplicates import number_copies
 from csim.solvers.source import BlockSource, LocalSource
 from csim.solvers.targets import Targets
-from csim.tasks import Labels, Task
+from csim.tasks import Labels, Numbers, Task
 from csim.tasks.labels import check_length
 
 
@@ -84,6 +84,15 @@ class Dataset:
         weights[self.given_rows(positions)] = 0
         return given.labelled(task, replace(labels, weights=weights), given.groups)
 
+    def subset(self, rows: Array) -> "Dataset":
+        """Return some of the rows as a local data set of their own."""
+        task, labels = self.supervision
+        # What is wild has been judged on all the rows.
+        task = replace(task, clips=False) if isinstance(task, Numbers) else task
+        own = (None if each is None else each[rows] for each in (self.groups, self.landmark_mask))
+        samples = self.samples.select(rows)
+        return Dataset(None, self.feature_names, samples, self.dtype, task, labels.take(rows), *own)
+
     def given_rows(self, positions: Array) -> Array:
         return positions if self.rows is None else self.rows[positions]
 
@@ -102,6 +111,11 @@ class Dataset:
     def as_landmarks(self, measure: Measure, positions: Array) -> Landmarks:
         samples = self.samples.as_landmarks(positions)
         return Landmarks(measure, samples, self.given_rows(positions), self.dtype)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of all the rows, at hand or not."""
+        return len(self.samples)
 
     @property
     def supervision(self) -> tuple[Task, Labels]:

@@ -1,5 +1,6 @@
 """Splits the training samples for validation."""
 
+from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -45,6 +46,20 @@ def make_folds(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold
                 "cv or groups splits a query. Use a splitter of groups, such as GroupKFold."
             )
     return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def keep_rows(folds: Sequence[Fold], rows: Array, n_rows: int) -> list[Fold]:
+    """Return the folds of these rows alone, as positions among them."""
+    places = np.full(n_rows, -1)
+    places[rows] = np.arange(len(rows))
+    kept = [[np.sort(places[part][places[part] >= 0]) for part in fold] for fold in folds]
+    return [(train, test) for train, test in kept if len(train) and len(test)]
+
+
+def left_out_together(data: Dataset) -> Array | None:
+    """Return a number for each sample, shared within a group and by equal samples."""
+    groups = _joined_groups(data)
+    return data.copies if groups is None else groups
 
 
 def minority_of(data: Dataset) -> Array:

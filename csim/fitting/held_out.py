@@ -38,6 +38,21 @@ class Outcome:
         return other.loss - self.loss > defaults.CLEAR_GAIN * standard_error
 
 
+def walk(count: int, start: int, evaluate: Callable[[int], Outcome], least_gain: float) -> None:
+    """Evaluate ordered candidates outwards from `start`, while each gains this share of the loss."""
+    best = evaluate(start)
+    for steps in (range(start + 1, count), range(start - 1, -1, -1)):
+        first = best
+        for step in steps:
+            before, found = best, evaluate(step)
+            best = max(best, found, key=lambda outcome: outcome.merit)
+            is_level = found.score == before.score and found.loss > (1 - least_gain) * before.loss
+            if best is not found or is_level:
+                break
+        if best is not first:
+            return
+
+
 def mean_score(scores: Iterable[float]) -> float | None:
     """Return the mean over the folds that could be scored. The others are NaN."""
     known = [each for each in scores if not np.isnan(each)]

@@ -11,7 +11,7 @@ from scipy.linalg.lapack import dposv
 from csim import defaults
 from csim.blocks import Array
 from csim.fitting.dataset import Dataset
-from csim.fitting.folds import Fold, make_folds, minority_of
+from csim.fitting.folds import Fold, keep_rows, make_folds, minority_of
 from csim.fitting.held_out import Outcome, mean_score, rank_candidates
 from csim.solvers.source import centred_within_queries
 from csim.solvers.targets import Targets
@@ -85,13 +85,10 @@ class Pilot:
     scorer: Scorer | None
 
     def take(self, positions: Array) -> "Pilot":
-        places = np.full(len(self.rows), -1)
-        places[positions] = np.arange(len(positions))
-        folds = [[np.sort(places[part][places[part] >= 0]) for part in fold] for fold in self.folds]
         return replace(
             self,
             rows=self.rows[positions],
-            folds=[(train, test) for train, test in folds if len(train) and len(test)],
+            folds=keep_rows(self.folds, positions, len(self.rows)),
             labels=self.labels.take(positions),
             targets=self.targets.take_rows(positions),
         )

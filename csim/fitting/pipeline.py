@@ -8,12 +8,15 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array
 from csim.blocks.storage import cache_values
+from csim.fitting.closed_form import ClosedForm
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import make_folds
+from csim.fitting.least_squares import kernel_transfers
 from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
 from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import Placement
+from csim.fitting.route import allows_closed_form, suits_closed_form, with_all_landmarks
 from csim.fitting.screening import screen
 from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
 from csim.fitting.settings import LinearSettings
@@ -33,6 +36,11 @@ from csim.support.parameters import make_generator
 def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
     task, random = data.supervision[0], make_generator(settings.random_state)
     seed = int(random.integers(2**63))
+    if settings.whiten == "kernel" and not data.samples.can_be_landmarks:
+        raise ValueError(
+            "whiten='kernel' needs the landmarks' values against each other, which "
+            "Precomputed(square=False) doesn't hold."
+        )
     trainer = make_trainer(data, settings, seed)
     require_fit_memory(data, settings, trainer)
     splits = Splits(data, settings.cv, settings.scorer, lambda k: np.random.default_rng([seed, k]))
@@ -41,6 +49,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
     measure = choose_measure(data, settings, splits)
 
     # 2. Place the landmarks, and lay out each problem's features.
+    settings = with_all_landmarks(settings, measure, splits)
     placement = Placement(data, settings, measure, random)
     landmarks, values = placement.place(lambda: gain_from_landmarks(measure, splits, settings.work))
     landmark_rows = data.landmark_rows(landmarks)
@@ -49,16 +58,23 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
     with ExitStack() as files:
         # 3. Compare the samples with them, once if the values will be read again.
         work, searches = settings.work, is_open(settings, trainer)
-        if searches or placement.is_costly or len(designs) > 1:
+        is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, splits)
+        if searches or placement.is_costly or len(designs) > 1 or is_square:
             values, work = cache_values(values, placement.is_costly, files, work)
         source, targets = data.all_rows(landmarks, values, work)
 
         # 4. Search the transfer and alpha: first on the pilot, then with the real model.
-        search = Search(settings, splits, trainer, designs, values, landmark_rows, work)
+        search = Search(settings, splits, trainer, designs, values, landmark_rows, work, landmarks)
         summarizes = searches or may_have_wild_values(data, landmarks, values, work)
         options = settings.transfers.fit(source, measure.sign, landmark_rows, summarizes)
         if rest := without_wild_samples(data, values, options[0].fitted.bound, work):
             return fit_linear_model(rest, settings)
+        if is_square:
+            own = kernel_transfers(settings.transfers, measure)
+            kernels = own.fit(source, measure.sign, landmark_rows, summarizes)
+            if suits_closed_form(settings, measure, values, kernels, task.n_problems, work):
+                closed = ClosedForm(data, settings, landmarks, values, splits.folds, work)
+                return closed.fit(kernels, random)
         options, screening = screen(options, search)
         grids = [search.grid(option) for option in options]
         validation = validate(search, grids, splits.folds if searches else [], settings.scorer)
@@ -105,7 +121,8 @@ def _solve(
     for (embedding, problems), choice in zip(search.designs, choices, strict=True):
         features, own = FeatureMap(embedding, choice.option.fitted), targets.take_problems(problems)
         alphas = np.full(len(problems), choice.alpha)
-        done.append(search.trainer.train(values.then(features.apply), own, alphas))
+        trainer = search.trainer_for(choice.option)
+        done.append(trainer.train(values.then(features.apply), own, alphas))
         heads.append(Head(features, problems, done[-1].planes.centre))
     if not (converged := all(each.converged for each in done)):
         search.trainer.stopping.warn()

@@ -1,6 +1,7 @@
 """The transfers and alphas that a linear model has to choose among."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array, Blocks, Work
 from csim.blocks.sparse import SparseBlocks
+from csim.fitting.least_squares import kernel_variance
 from csim.fitting.pilot import Splits
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption
@@ -68,6 +70,27 @@ class Search:
     # The training row that each landmark is; None if the landmarks are not training samples.
     landmark_rows: Array | None
     work: Work
+    landmarks: Landmarks
+
+    def trainer_for(self, option: TransferOption, kept: Array | None = None) -> Trainer:
+        """Return the trainer of this transfer's features, on all landmarks or on these."""
+        if self.trainer.whiten != "kernel":
+            return self.trainer
+        among = self.among.densified().take_cols(kept).take_rows(kept)
+        # Ψ divides by the root of the number of landmarks, and so the weights are that much larger.
+        gain = 1 / len(self.landmarks)
+        return replace(self.trainer, among=option.fitted.apply(among, gain, self.work.quietly()))
+
+    @cached_property
+    def among(self) -> Blocks:
+        """The measure's values for the landmarks themselves."""
+        landmarks, rows, data = self.landmarks, self.landmark_rows, self.splits.data
+        if rows is not None and (rows >= 0).all():
+            return self.values.take_rows(rows)
+        own = landmarks.samples
+        if (columns := own.column_numbers) is not None:
+            own = (data.given or data).samples.take(columns)
+        return landmarks.compare(own, self.work.quietly()).stored(self.work)
 
     def grid(self, option: TransferOption) -> Grid:
         alphas = _alphas(self.settings, self.trainer)
@@ -87,16 +110,21 @@ class Search:
         trainer, data, work = self.trainer, self.splits.data, self.work.quietly()
         spread = data.targets.spread()
         slope = float(trainer.objective.typical_slope(spread)) * trainer.row_share
+        if trainer.whiten == "kernel":
+            among = option.fitted.apply(self.among, 1.0, work)
+            some = np.arange(0, among.n_rows, -(-among.n_rows // defaults.KERNEL_VARIANCE_ROWS))
+            variance = kernel_variance(among.take_cols(some).take_rows(some).store(work))
+            return variance * slope / (spread * data.n_rows)
         if trainer.whiten:
             return slope / spread
         features = self.designs[0].embedding.embed(self.values, option.fitted, work)
         step = max(1, len(data.samples) // _VARIANCE_ROWS)
-        some = features.take_rows(np.arange(0, len(data.samples), step))
-        stored = Rows(some.minus_fill() if isinstance(some, SparseBlocks) else some.store(work))
+        few = features.take_rows(np.arange(0, len(data.samples), step))
+        stored = Rows(few.minus_fill() if isinstance(few, SparseBlocks) else few.store(work))
         variance = float(stored.variances(work).mean()) or 1.0
         if trainer.objective.penalty == "l1":
             return slope * float(np.sqrt(variance))
-        columns = 1 if trainer.solver.is_stochastic else min(some.n_cols, trainer.budget or np.inf)
+        columns = 1 if trainer.solver.is_stochastic else min(few.n_cols, trainer.budget or np.inf)
         return float(columns * variance * slope / spread)
 
 
@@ -107,6 +135,8 @@ def _alphas(settings: LinearSettings, trainer: Trainer) -> Array:
         alphas = np.array(settings.alphas)
     elif settings.penalty == "l1":
         alphas = defaults.L1_ALPHAS
+    elif trainer.whiten == "kernel":
+        alphas = defaults.KERNEL_ALPHAS
     elif trainer.whiten or trainer.solver.is_stochastic:
         alphas = defaults.WHITENED_ALPHAS
     else:

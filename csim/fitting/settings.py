@@ -1,7 +1,7 @@
 """The frozen settings of a fit: an estimator's parameters, without the estimator."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from sklearn.metrics import get_scorer
@@ -11,7 +11,13 @@ from csim.blocks import Work
 from csim.fitting.transfers import Transfers
 from csim.measures.base import Measure
 from csim.support.limits import MOST_LANDMARKS, check_limit
-from csim.support.parameters import check_count, check_not_negative, invalid_parameter, is_word
+from csim.support.parameters import (
+    check_count,
+    check_flag,
+    check_not_negative,
+    invalid_parameter,
+    is_word,
+)
 from csim.tasks.base import Scorer
 
 
@@ -46,7 +52,9 @@ class LinearSettings(Settings):
     fit_intercept: bool
     n_nonzero: int | None
     solver: str
-    whiten: bool | None
+    whiten: bool | Literal["kernel"] | None
+    is_loss_automatic: bool
+    n_cells: int | None
     max_iter: int
     tol: float | str | None
     cv: Any
@@ -66,6 +74,13 @@ def check_alphas(alpha: Any) -> tuple[float, ...] | None:
     is_list = isinstance(alpha, list | tuple | np.ndarray) and np.ndim(alpha) == 1 and len(alpha)
     others = ("'auto'", "a list of numbers")
     return tuple(check_not_negative("alpha", a, *others) for a in (alpha if is_list else [alpha]))
+
+
+def check_whiten(whiten: object, takes_kernel: bool) -> bool | Literal["kernel"] | None:
+    if takes_kernel and is_word(whiten, "kernel"):
+        return "kernel"
+    words = ("'auto'", "'kernel'")[: 1 + takes_kernel]
+    return None if is_word(whiten, "auto") else check_flag("whiten", whiten, *words)
 
 
 def check_scoring(scoring: object) -> Scorer | None:

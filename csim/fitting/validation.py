@@ -113,7 +113,8 @@ def _try(search: Search, grid: Grid, fold: Fold) -> tuple[Array, Sequence[Array 
     """Return for each alpha the held-out scores, the thresholds, and each problem's loss."""
     (train, test), (kept, embeddings) = fold, _without_held_out(search, fold)
     work = search.work.quietly()
-    values = search.values.take_cols(None if kept.all() else np.flatnonzero(kept))
+    columns = None if kept.all() else np.flatnonzero(kept)
+    values = search.values.take_cols(columns)
     training, held_out = (search.splits.data.targets.take_rows(part) for part in fold)
     shape = (len(grid.alphas), len(training.outputs))
     scores, losses = np.full((len(test), *shape), ABSENT_SCORE), np.zeros(shape)
@@ -126,7 +127,7 @@ def _try(search: Search, grid: Grid, fold: Fold) -> tuple[Array, Sequence[Array 
         problems = np.tile(design.problems, shape[0])
         alphas = np.repeat(grid.alphas, len(design.problems))
         targets, tested = training.take_problems(problems), held_out.take_problems(problems)
-        trainer = for_validation(search.trainer, targets, embedding.width)
+        trainer = for_validation(search.trainer_for(grid.option, columns), targets, embedding.width)
         planes = trainer.train(LocalSource(features.take_rows(train), work), targets, alphas).planes
         found = planes.scores(features.take_rows(test)).store(work)
         scores[:, :, design.problems] = found.reshape(len(test), shape[0], -1)

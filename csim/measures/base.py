@@ -54,6 +54,8 @@ class Measure(BaseEstimator, Generic[S]):
     rearranges: ClassVar[bool] = False
     # Whether its values lie between -1 and 1, however wild a sample is.
     is_bounded: ClassVar[bool] = False
+    # Whether it is a positive semidefinite kernel, or a distance whose every exp(−rate · d) is one.
+    is_definite: ClassVar[bool] = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget whatever was learned from data.

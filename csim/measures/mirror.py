@@ -1,4 +1,4 @@
-"""Compares samples with themselves in half the calls, under a user's symmetric function."""
+"""Compares samples with themselves in half the calls, under a slow symmetric measure."""
 
 from dataclasses import replace
 from functools import cache
@@ -13,6 +13,7 @@ from csim.samples.base import Samples
 
 # A batched or compiled function fills whole strips of rows, so 1/64 of the matrix is done twice.
 _STRIPS = 32
+_SLOW_ROW_NANOSECONDS = 1e6
 
 
 def store_mirrored(
@@ -35,6 +36,11 @@ def store_mirrored(
     return out
 
 
+def _is_slow(measure: Measure, samples: Samples) -> bool:
+    """Whether the pairs outweigh preparing the landmarks anew for each strip."""
+    return measure.pair_cost(samples) * len(samples) > _SLOW_ROW_NANOSECONDS
+
+
 def blocks_among(
     measure: Measure, samples: Samples, landmarks: Samples, dtype: DType, work: Work
 ) -> Blocks:
@@ -42,7 +48,8 @@ def blocks_among(
     count = len(samples)
     # A fit may hold a copy beside this matrix.
     fits = 2 * count**2 * dtype.itemsize <= work.max_bytes
-    if not (measure.is_mirrored and fits and len(landmarks) == count):
+    gains = measure.is_mirrored or (measure.symmetric and _is_slow(measure, samples))
+    if not (gains and fits and len(landmarks) == count):
         return measure.blocks(samples, landmarks, dtype, work)
 
     @cache  # Not at once, since some fits never ask for the values.

@@ -26,6 +26,7 @@ class Linear(VectorMeasure):
 
     kind = "similarity"
     formula = "linear"
+    is_definite = True
 
 
 class Cosine(VectorMeasure):
@@ -33,6 +34,7 @@ class Cosine(VectorMeasure):
 
     kind = "similarity"
     formula = "cosine"
+    is_definite = True
     is_bounded = True
 
 
@@ -44,6 +46,7 @@ class Tanimoto(VectorMeasure):
 
     kind = "similarity"
     formula = "tanimoto"
+    is_definite = True
 
 
 class HistogramIntersection(VectorMeasure):
@@ -107,7 +110,7 @@ class Gaussian(_WithGamma):
     """
 
     formula = "gaussian"
-    is_bounded = True
+    is_bounded = is_definite = True
 
     gamma: float | str | None = "auto"
 
@@ -129,7 +132,7 @@ class Laplacian(_WithGamma):
     """
 
     formula = "laplacian"
-    is_bounded = True
+    is_bounded = is_definite = True
 
     gamma: float | str | None = "auto"
 
@@ -246,6 +249,7 @@ class Euclidean(_WithFeatureScale):
     """
 
     formula = "euclidean"
+    is_definite = True
 
 
 class Manhattan(_WithFeatureScale):
@@ -263,6 +267,7 @@ class Manhattan(_WithFeatureScale):
     """
 
     formula = "manhattan"
+    is_definite = True
 
 
 class SquaredEuclidean(VectorMeasure):
@@ -270,6 +275,7 @@ class SquaredEuclidean(VectorMeasure):
 
     kind = "distance"
     formula = "squared_euclidean"
+    is_definite = True
 
 
 class Chebyshev(VectorMeasure):

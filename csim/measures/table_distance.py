@@ -66,7 +66,7 @@ class TableDistance(ScaledMeasure[TableRows]):
         The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
     """
 
-    symmetric = True
+    symmetric = is_definite = True
     saved_attributes = (*ScaledMeasure.saved_attributes, "encoding_")
 
     scaling: str = "standard"

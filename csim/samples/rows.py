@@ -37,8 +37,10 @@ class Rows(Samples):
         values = self.values
         if self.is_sparse or values.size < CHUNK_CELLS:
             return self.take(indices)
-        original = values.original if isinstance(values, Converting) else values
-        return replace(self, values=Converting(original, values.dtype, indices))
+        if not isinstance(values, Converting):
+            return replace(self, values=Converting(values, values.dtype, indices))
+        rows = indices if values.rows is None else values.rows[indices]
+        return replace(self, values=replace(values, rows=rows))
 
     def concatenate(self, other: Self) -> Self:
         return replace(self, values=join_items([self.unwrap(), other.unwrap()]))
@@ -148,4 +150,5 @@ class ValueMatrix(Rows):
         return ColumnNumbers(indices if self.own_columns is None else self.own_columns[indices])
 
     def select(self, indices: Array) -> Self:
-        return replace(super().select(indices), own_columns=indices if self.is_square else None)
+        own = self.as_landmarks(indices).items if self.is_square else None
+        return replace(super().select(indices), own_columns=own)

@@ -1,4 +1,5 @@
 #include "bindings/sparse.hpp"
+#include "blocks/column_means.hpp"
 #include "blocks/shifted.hpp"
 #include "blocks/some_columns.hpp"
 #include "blocks/sort_rows.hpp"
@@ -76,6 +77,17 @@ Handle some_columns(const Handle& input, const py::array& cols) {
   });
 }
 
+Handle column_means(const Handle& input, const py::array& cols, const py::array& offsets) {
+  return with_precision(input, [&](const auto& typed) -> Handle {
+    using T = ValueOf<decltype(typed)>;
+    const Index count = offsets.size();
+    require(count > 0 && cols.size() > 0 && cols.size() % count == 0, "the groups are unequal");
+    const T* first = vector_of<T>(offsets, count);
+    return std::make_shared<ColumnMeans<T>>(typed, selection_of(cols, typed->layout().cols),
+                                            std::vector<T>(first, first + count));
+  });
+}
+
 Handle less_columns(const Handle& input, const py::array& origins) {
   return with_precision(input, [&](const auto& typed) -> Handle {
     using T = ValueOf<decltype(typed)>;
@@ -125,6 +137,7 @@ void bind_blocks(py::module_& module) {
              "gain"_a, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
   module.def("some_columns", some_columns, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+  module.def("column_means", column_means, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("less_columns", less_columns, py::keep_alive<0, 1>());
   module.def("less_closest", less_closest, py::keep_alive<0, 1>());
   module.def("projected", projected, py::keep_alive<0, 1>());

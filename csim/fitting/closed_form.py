@@ -1,0 +1,152 @@
+"""The fit with every sample a landmark: each candidate takes a factorisation, and no epochs."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array, Blocks, Work
+from csim.blocks.blas import blas_threads
+from csim.fitting.alpha_path import HeldOut, Trial, best_trial
+from csim.fitting.dataset import Dataset
+from csim.fitting.folds import Fold, keep_rows, left_out_together
+from csim.fitting.least_squares import (
+    Calibration,
+    as_least_squares,
+    is_kernel,
+    kernel_variance,
+    responses,
+)
+from csim.fitting.screening import Screening
+from csim.fitting.search import Choice
+from csim.fitting.settings import LinearSettings
+from csim.fitting.transfers import TransferOption
+from csim.model.features import FeatureMap, Singles
+from csim.model.landmarks import Landmarks
+from csim.model.linear import Head, LinearModel, Report
+from csim.solvers.kernel_ridge import KernelRidge, definite_shift, is_definite, is_symmetric
+from csim.support.parameters import is_word
+from csim.tasks import Numbers
+
+
+@dataclass(frozen=True)
+class ClosedForm:
+    data: Dataset
+    settings: LinearSettings
+    landmarks: Landmarks
+    # The samples against themselves.
+    values: Blocks
+    folds: list[Fold]
+    work: Work
+
+    def fit(self, options: list[TransferOption], random: np.random.Generator) -> LinearModel:
+        settings, task = self.settings, self.data.supervision[0]
+        is_open = len(options) > 1 or len(settings.alphas or ()) != 1
+        task = as_least_squares(task) if task.has_classes else task
+        calibration, screening, results = Calibration(task), None, None
+        with blas_threads(1 if self._size <= defaults.SERIAL_ROWS else self.work.threads()):
+            if is_open or not isinstance(task, Numbers):
+                trials, screening = self._search(options, random)
+                best, labels = best_trial(trials), self._held_out.labels
+                choice = best.choice
+                calibration = Calibration.of(task, best.outputs, labels, settings.fit_intercept)
+                results = self._held_out.validation(trials).report() if is_open else None
+            else:
+                choice = Choice(options[0], *settings.alphas or ())
+            kernel = self._kernel(choice.option)
+            centre = kernel.mean(axis=0, dtype=np.float64)
+            coef, intercept = self._solver(choice.option, kernel).solve(choice.alpha)
+        # Ψ divides by this.
+        root, task = math.sqrt(self._size), calibration.task
+        weights = LinearModel.in_task_shape(task, *calibration.weights(root * coef.T, intercept))
+        features = FeatureMap(Singles(self._size), choice.option.fitted)
+        head = Head(features, np.arange(task.n_problems), centre / root)
+        report = Report(choice.option.transfer, choice.alpha, 1, results, screening)
+        return LinearModel(task, *weights, self.landmarks, (head,), report)
+
+    def _search(
+        self, options: list[TransferOption], random: np.random.Generator
+    ) -> tuple[list[Trial], Screening | None]:
+        """Screen automatic transfers on some of the samples, and validate the best on all."""
+        start = defaults.KERNEL_FIRST_RIDGE
+        if not self.settings.transfers.is_automatic:
+            return [t for path in self._paths(options, start, "validating") for t in path], None
+        some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
+        paths = some._paths(options, start, "screening")
+        ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
+        screening = [(each.choice.option.transfer, each.outcome.loss) for each in ranked]
+        if some is not self:
+            finalists = [each.choice.option for each in ranked[: defaults.KERNEL_FINALISTS]]
+            paths = self._paths(finalists, ranked[0].step, "validating")
+        return [trial for path in paths for trial in path], screening
+
+    def _paths(self, options: list[TransferOption], start: int, label: str) -> list[list[Trial]]:
+        paths, given = [], self.settings.alphas
+        for option in self.work.each(options, label, " transfers"):
+            kernel = self._kernel(option)
+            alphas = given or defaults.KERNEL_RIDGES * kernel_variance(kernel) / self._size
+            scores_at = self._held_out_scores(option, kernel)
+            first = None if given else start
+            paths.append(self._held_out.follow(option, np.array(alphas), scores_at, first))
+            start = best_trial(paths[-1]).step
+        return paths
+
+    def _held_out_scores(self, option: TransferOption, kernel: Array) -> Callable[[float], Array]:
+        if is_word(self.settings.cv, "auto"):
+            solver = self._solver(option, kernel.copy())
+            if solver.is_definite:
+                return lambda alpha: solver.held_out(alpha, self._groups)[self._held_out.rows]
+        parts = [
+            (self._solver(option, kernel[np.ix_(train, train)], train), kernel[np.ix_(test, train)])
+            for train, test in self.folds
+        ]
+
+        def scores_at(alpha: float) -> Array:
+            solved = ((*solver.solve(alpha), new) for solver, new in parts)
+            return np.vstack([new @ coef + intercept for coef, intercept, new in solved])
+
+        return scores_at
+
+    def _some(self, count: int, random: np.random.Generator) -> "ClosedForm":
+        if self._size <= count * 1.25:
+            return self
+        rows = np.sort(random.choice(self._size, count, replace=False))
+        if not (folds := keep_rows(self.folds, rows, self._size)):
+            return self
+        values = self.values.take_cols(rows).take_rows(rows)
+        return replace(self, data=self.data.subset(rows), values=values, folds=folds)
+
+    def _kernel(self, option: TransferOption) -> Array:
+        return option.fitted.apply(self.values, 1.0, self.work).store(self.work.quietly())
+
+    def _solver(
+        self, option: TransferOption, kernel: Array, rows: Array | None = None
+    ) -> KernelRidge:
+        targets, known = (
+            self.data.targets.take_rows(rows),
+            is_kernel(self.landmarks.measure, option),
+        )
+        y = responses(self.data)[slice(None) if rows is None else rows]
+        if not known and self.settings.whiten is None and is_symmetric(kernel):
+            # A cap, above all, takes a definite measure's diagonal away. Putting enough of one back
+            # keeps leaving one out exact.
+            known = True
+            if not is_definite(kernel):
+                kernel.flat[:: len(kernel) + 1] += definite_shift(kernel)
+        return KernelRidge(kernel, y, targets.weights, self.settings.fit_intercept, known)
+
+    @property
+    def _size(self) -> int:
+        return self.values.n_rows
+
+    @cached_property
+    def _groups(self) -> Array | None:
+        return left_out_together(self.data)
+
+    @cached_property
+    def _held_out(self) -> HeldOut:
+        (task, labels), tests = self.data.supervision, [test for _train, test in self.folds]
+        return HeldOut(as_least_squares(task), labels, tests, self.settings.scorer)

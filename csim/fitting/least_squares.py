@@ -1,0 +1,117 @@
+"""Classes, numbers and ranks as least squares, under the penalty of `whiten="kernel"`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Array, Work
+from csim.fitting.dataset import Dataset
+from csim.fitting.settings import LinearSettings
+from csim.fitting.transfers import TransferOption, Transfers
+from csim.measures.base import Measure
+from csim.model.transfer import Exponential
+from csim.solvers.base import Stopping
+from csim.solvers.lbfgs import LbfgsSolver
+from csim.solvers.objective import Objective
+from csim.solvers.source import LocalSource
+from csim.solvers.trainer import Trainer
+from csim.tasks import Classes, Labels, Queries, Ranks, Task
+
+# A weak prior on the slope of a score in ranks, which is usually between 1 and 5.
+_SLOPE_VARIANCE = 100
+_THRESHOLD_STOPPING = Stopping(1000, 1e-7)
+
+
+def allows_least_squares(data: Dataset, settings: LinearSettings) -> bool:
+    """Whether the settings ask for the squared loss and the kernel penalty, or leave them open."""
+    task = data.supervision[0]
+    is_penalty_open = settings.whiten is None and settings.alphas is None
+    return (
+        (task.loss == "squared" or settings.is_loss_automatic)
+        and (settings.whiten == "kernel" or is_penalty_open)
+        and (settings.penalty, settings.radius, settings.n_nonzero) == ("l2", None, None)
+        and settings.solver != "pegasos"
+        and settings.n_pairs is None
+        and isinstance(settings.landmarks, str)
+        and data.samples.can_be_landmarks
+        and not isinstance(task, Queries)
+    )
+
+
+def as_least_squares(task: Task) -> Task:
+    """Return the task that reads the scores of least squares."""
+    return replace(task, loss="squared") if isinstance(task, Classes) else task.for_least_squares()
+
+
+def responses(data: Dataset) -> Array:
+    targets = data.targets
+    return targets.kind.columns(targets.values, targets.outputs)
+
+
+def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
+    """Return the transfers to try when the landmarks are as many as the samples."""
+    if not transfers.is_automatic:
+        return transfers
+    exponentials = tuple(map(Exponential, defaults.KERNEL_EXPONENTIAL_RATES))
+    # Minus a distance is never definite, and a mild exponential is as straight.
+    options = ("identity", *exponentials) if measure.sign > 0 else exponentials
+    return replace(transfers, options=options, default=options.index(exponentials[1]))
+
+
+def is_kernel(measure: Measure, option: TransferOption) -> bool:
+    """Whether the transferred values are known to be positive semidefinite."""
+    is_plain = option.transfer == "identity" and measure.sign > 0
+    is_unclipped = np.isinf(option.fitted.bound)
+    keeps_definite = is_plain or isinstance(option.transfer, Exponential)
+    return bool(measure.is_definite and keeps_definite and is_unclipped)
+
+
+def kernel_variance(values: Array) -> float:
+    """Return the unit of automatic ridges, given samples' transferred values against themselves."""
+    step = -(-len(values) // defaults.KERNEL_VARIANCE_ROWS)
+    some = values[::step, ::step].astype(np.float64)
+    # For a kernel that is the variance of its features. Other diagonals may say nothing.
+    with np.errstate(over="ignore"):
+        spread = float(np.abs(some - some.mean()).mean())
+    return max(float(some.diagonal().mean() - some.mean()), spread) or 1.0
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A task that has learned from held-out scores, and the line that those are to pass through."""
+
+    task: Task
+    slope: float = 1.0
+    shift: float = 0.0
+
+    @staticmethod
+    def of(task: Task, scores: Array, labels: Labels, fit_intercept: bool) -> "Calibration":
+        """For ranks, the task's own loss sets the line and the thresholds."""
+        if not isinstance(task, Ranks):
+            return Calibration(task.calibrated(scores, labels))
+        objective = Objective(task.loss, 0, np.inf, fit_intercept)
+        trainer = Trainer(objective, _THRESHOLD_STOPPING, LbfgsSolver(), False, None, None, 0)
+        alphas, targets = np.array([1 / (_SLOPE_VARIANCE * len(scores))]), task.targets(labels)
+        # A score that runs against the ranks is noise.
+        for column in (scores.astype(np.float64), np.zeros(scores.shape)):
+            planes = trainer.train(LocalSource.of(column, Work(1)), targets, alphas).planes
+            if planes.coef[0, 0] >= 0:
+                break
+        assert planes.thresholds is not None
+        line = float(planes.coef[0, 0]), float(planes.intercept[0])
+        return Calibration(task.with_thresholds(planes.thresholds[0]), *line)
+
+    def weights(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
+        return self.slope * coef, self.slope * intercept + self.shift
+
+    def losses(self, scores: Array, labels: Labels) -> Array:
+        """Return terms that sum to the mean log loss, or for numbers to the mean squared error."""
+        task, scores = self.task, self.slope * scores + self.shift
+        if isinstance(task, Classes | Ranks):
+            each = -np.log(task.probabilities(scores)[np.arange(len(scores)), labels.y] + 1e-15)
+        else:
+            each = np.square(scores - task.targets(labels).values).mean(axis=1)
+        weights = np.ones(len(each)) if labels.weights is None else labels.weights
+        losses: Array = each * weights / weights.sum()
+        return losses

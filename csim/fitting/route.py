@@ -1,0 +1,67 @@
+"""Decides whether a fit is solved in closed form."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from csim import defaults
+from csim.blocks import Blocks, Work
+from csim.fitting.least_squares import allows_least_squares
+from csim.fitting.pilot import Splits
+from csim.fitting.placement import affordable_count, has_sparse_values
+from csim.fitting.settings import LinearSettings
+from csim.fitting.transfers import TransferOption
+from csim.measures.base import Measure
+from csim.model.transfer import Capped
+from csim.solvers.kernel_ridge import is_definite
+from csim.support.parameters import is_word
+from csim.tasks.classes import has_rare_class
+
+
+def allows_closed_form(settings: LinearSettings, splits: Splits) -> bool:
+    """Whether it applies to these settings and labels, if every sample is a landmark."""
+    data = splits.data
+    task, labels = data.supervision
+    return (
+        allows_least_squares(data, settings)
+        and data.is_local
+        and defaults.CLOSED_FORM_BYTES * data.n_rows**2 <= settings.work.max_bytes
+        and not has_sparse_values(data.samples)
+        and not (settings.is_loss_automatic and task.has_classes and has_rare_class(labels))
+        and bool(splits.folds)
+    )
+
+
+def with_all_landmarks(
+    settings: LinearSettings, measure: Measure, splits: Splits
+) -> LinearSettings:
+    """Turn an automatic number of landmarks into all, where the closed form makes that cheap."""
+    size, cost = splits.data.n_rows, measure.pair_cost(splits.data.samples)
+    if not (is_word(settings.n_landmarks, "auto") and size <= defaults.CLOSED_FORM_ROWS):
+        return settings
+    suits = measure.is_definite or settings.whiten == "kernel"
+    if (
+        suits
+        and affordable_count(size, cost, size) >= size
+        and allows_closed_form(settings, splits)
+    ):
+        return replace(settings, n_landmarks="all")
+    return settings
+
+
+def suits_closed_form(
+    settings: LinearSettings,
+    measure: Measure,
+    values: Blocks,
+    options: list[TransferOption],
+    n_problems: int,
+    work: Work,
+) -> bool:
+    """Whether least squares does as well on these values as epochs of a margin loss."""
+    if measure.is_definite or settings.whiten == "kernel":
+        return True
+    has_heavy_diagonal = any(isinstance(option.transfer, Capped) for option in options)
+    if has_heavy_diagonal and n_problems * values.n_rows**2 < defaults.SLOW_EPOCH_WORK:
+        return False
+    mildest = options[0].fitted.apply(values, 1.0, work).store(work.quietly())
+    return is_definite(np.asarray(mildest))

@@ -1,0 +1,51 @@
+"""Cholesky factors that several threads can compute at once.
+
+SciPy's Python wrappers of LAPACK hold the GIL, so these call its Cython ones.
+"""
+
+import ctypes
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import cython_lapack
+
+from csim.blocks import Array, DType
+from csim.support.capsules import capsule_name, capsule_pointer
+
+
+def _lapack(name: str, dtype: DType, *arguments: bytes | int | Array) -> int:
+    """Call a routine, and return its status."""
+    capsule = cython_lapack.__pyx_capi__[("s" if dtype == np.float32 else "d") + name]
+    prototype = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(arguments) + 1))
+    status = np.zeros(1, np.intc)
+    held = [np.array(a, np.intc) if isinstance(a, int) else a for a in (*arguments, status)]
+    pointers = [each.ctypes.data if isinstance(each, np.ndarray) else each for each in held]
+    prototype(capsule_pointer(capsule, capsule_name(capsule)))(*pointers)
+    return int(status[0])
+
+
+@dataclass(frozen=True)
+class Cholesky:
+    # U, with UᵀU the matrix. Below the diagonal it holds what the matrix did.
+    upper: Array
+
+    @staticmethod
+    def of(matrix: Array, ridge: float, dtype: DType) -> "Cholesky | None":
+        """Factor a symmetric matrix plus ridge · I. Return None unless that is positive definite."""
+        upper, size = np.array(matrix, dtype, order="C"), len(matrix)
+        upper.flat[:: size + 1] += ridge
+        # LAPACK sees the transpose.
+        return None if _lapack("potrf", dtype, b"L", size, upper, size) else Cholesky(upper)
+
+    def solve(self, columns: Array) -> Array:
+        upper, size, count = self.upper, len(columns), columns.shape[1]
+        solution = np.array(columns, upper.dtype, order="F")
+        _lapack("potrs", upper.dtype, b"L", size, count, upper, size, solution, size)
+        return solution.astype(np.float64)
+
+    def inverse_root(self) -> Array:
+        """Return R such that R Rᵀ is the matrix's inverse. It overwrites the factor."""
+        upper, size = self.upper, len(self.upper)
+        _lapack("trtri", upper.dtype, b"L", b"N", size, upper, size)
+        _lapack("laset", upper.dtype, b"U", size - 1, size - 1, *np.zeros((2, 1)), upper[1:], size)
+        return upper

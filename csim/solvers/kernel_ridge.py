@@ -1,0 +1,161 @@
+"""The squared loss in closed form, with every sample a landmark.
+
+With K the samples' values against themselves, it minimises Σ wᵢ (Ka + b − y)ᵢ² / Σ wᵢ + α aᵀ|K|a.
+For a kernel that is kernel ridge regression. docs/solver.md has the formulas.
+"""
+
+from bisect import bisect_left
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import issymmetric
+
+from csim.blocks import Array, DType
+from csim.solvers.cholesky import Cholesky
+from csim.solvers.kernel_penalty import rounding_of
+
+_SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+# A ridge above this share of the trace leaves a float32 factor good for a digit or more.
+_SINGLE_RIDGE = 2e-7
+# Smaller matrices factor at once in any precision.
+_SINGLE_ROWS = 256
+# Shares of the number of rows, which bounds the eigenvalues of entries up to 1.
+_SHIFTS = 2.0 ** np.arange(-20, 1, 1 / 3)
+_REFINEMENTS = 8
+_TOLERANCE = 1e-8
+
+
+def is_symmetric(values: Array) -> bool:
+    return bool(issymmetric(values, atol=rounding_of(values, values.dtype) / len(values) ** 0.5))
+
+
+def is_definite(values: Array) -> bool:
+    """Whether a matrix is symmetric and positive semidefinite, but for rounding."""
+    floor = rounding_of(values, values.dtype)
+    return is_symmetric(values) and Cholesky.of(values, floor, values.dtype) is not None
+
+
+def definite_shift(values: Array) -> float:
+    """Return what to add to a symmetric matrix's diagonal to make it safely definite."""
+    unit = float(np.abs(values).max()) or 1.0
+    scaled, shifts = (values / unit).astype(_SINGLE), len(values) * _SHIFTS
+    passing = bisect_left(shifts, True, key=lambda s: Cholesky.of(scaled, s, _SINGLE) is not None)
+    return unit * float(shifts[min(passing + 1, len(shifts) - 1)])
+
+
+class KernelRidge:
+    """The solutions at any alpha. `values` is overwritten.
+
+    With `is_kernel`, the values are known to be symmetric and positive semidefinite.
+    """
+
+    def __init__(
+        self, values: Array, y: Array, weights: Array | None, fit_intercept: bool, is_kernel: bool
+    ) -> None:
+        self._y, self._fit_intercept = y, fit_intercept
+        # In this unit no square overflows, and float32 holds any value.
+        self._unit = float(np.abs(values.diagonal() if is_kernel else values).max()) or 1.0
+        if not 1e-3 < self._unit < 1e3:
+            values /= self._unit
+        else:
+            self._unit = 1.0
+        self._floor = rounding_of(values.diagonal() if is_kernel else values, values.dtype)
+        self._is_symmetric = is_kernel or is_symmetric(values)
+        self.is_definite = is_kernel or is_definite(values)
+        self._is_weighted = weights is not None
+        self._roots = np.sqrt(np.ones(len(y)) if weights is None else weights / weights.mean())
+        self._sides = np.c_[y, np.ones(len(y))] * self._roots[:, None]
+        if self.is_definite and self._is_weighted:
+            values *= self._roots
+            values *= self._roots[:, None]
+        self._values = values
+
+    def solve(self, alpha: float) -> tuple[Array, Array]:
+        """Return a, with a column for each output, and b."""
+        ridge = self._ridge(alpha)
+        if self.is_definite and (solved := self._refined(ridge)) is not None:
+            dual, intercept = self._centred(solved)
+            return dual * (self._roots[:, None] / self._unit), intercept
+        eigenvalues, axes, back = self._spectrum
+        dual, intercept = self._centred(self._spectral(ridge))
+        return back @ (axes.T @ dual) / self._unit, intercept
+
+    def held_out(self, alpha: float, groups: Array | None) -> Array:
+        """Return each sample's scores from a fit without it, or without its whole group.
+
+        That is exact if the values are definite. Otherwise the sample stays a landmark.
+        """
+        ridge = self._ridge(alpha)
+        factor = self._factor(ridge, self._precision(ridge)) if self.is_definite else None
+        if factor is None:
+            eigenvalues, axes, _ = self._spectrum
+            solved, root = self._spectral(ridge), axes / np.sqrt(eigenvalues + ridge)
+        else:
+            solved, root = factor.solve(self._sides), factor.inverse_root()
+        dual, ones = self._centred(solved)[0], solved[:, -1]
+        # The intercept takes the outer product of this from the inverse.
+        taken = ones * (self._fit_intercept / np.sqrt(self._roots @ ones))
+        diagonal = np.einsum("ij,ij->i", root, root) - taken**2
+        residuals = dual / np.maximum(diagonal, 1e-300)[:, None]
+        for rows in [] if groups is None else _members_by_size(groups):
+            own, part = root[rows].astype(np.float64), taken[rows, None]
+            blocks = own @ own.swapaxes(1, 2) - part * part.swapaxes(1, 2)
+            residuals[rows] = np.linalg.solve(blocks, dual[rows])
+        scores: Array = self._y - residuals / self._roots[:, None]
+        return scores
+
+    def _ridge(self, alpha: float) -> float:
+        return max(alpha * len(self._y) / self._unit, self._floor)
+
+    def _precision(self, ridge: float) -> DType:
+        is_stable = ridge > _SINGLE_RIDGE * float(self._values.trace())
+        return _SINGLE if is_stable and len(self._y) > _SINGLE_ROWS else _DOUBLE
+
+    def _factor(self, ridge: float, dtype: DType) -> Cholesky | None:
+        return Cholesky.of(self._values, ridge, dtype)
+
+    def _refined(self, ridge: float) -> Array | None:
+        """Solve for the sides. A float32 factor's solution is refined to the values' precision."""
+        values, sides = self._values, self._sides
+        if self._precision(ridge) == _SINGLE and (factor := self._factor(ridge, _SINGLE)):
+            solved = factor.solve(sides)
+            for _ in range(_REFINEMENTS):
+                if values.dtype == _SINGLE:
+                    return solved
+                errors = sides - values @ solved - ridge * solved
+                if (np.abs(errors).max(axis=0) <= _TOLERANCE * np.abs(sides).max(axis=0)).all():
+                    return solved
+                solved += factor.solve(errors)
+        factor = self._factor(ridge, _DOUBLE)
+        return None if factor is None else factor.solve(sides)
+
+    def _spectral(self, ridge: float) -> Array:
+        eigenvalues, axes, _ = self._spectrum
+        solved: Array = axes @ (axes.T @ self._sides / (eigenvalues + ridge)[:, None])
+        return solved
+
+    def _centred(self, solved: Array) -> tuple[Array, Array]:
+        """Return the dual weights and the intercept, given the solutions for y and for ones."""
+        sums = self._roots @ solved
+        intercept = sums[:-1] / sums[-1] * self._fit_intercept
+        return solved[:, :-1] - solved[:, -1:] * intercept, intercept
+
+    @cached_property
+    def _spectrum(self) -> tuple[Array, Array, Array]:
+        """Return the eigenvalues and axes of the weighted K |K|⁻¹ Kᵀ, and the map from those to a."""
+        values = self._values.astype(np.float64, copy=False)
+        signed, axes = np.linalg.eigh(values if self._is_symmetric else (values + values.T) / 2)
+        sizes = np.abs(signed)
+        if self.is_definite or (self._is_symmetric and not self._is_weighted):
+            return sizes, axes, self._roots[:, None] * axes * (signed / (sizes + 1e-300))
+        whitening = axes / np.sqrt(sizes + self._floor)
+        features = self._roots[:, None] * (values @ whitening)
+        eigenvalues, axes = np.linalg.eigh(features @ features.T)
+        return np.maximum(eigenvalues, 0), axes, whitening @ (features.T @ axes)
+
+
+def _members_by_size(groups: Array) -> list[Array]:
+    """Return for each size above 1 a matrix with the rows of each group of that size."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]
