@@ -164,6 +164,49 @@ KERNEL_VARIANCE_ROWS = 256
 KERNEL_FIRST_RIDGE = 8
 PATH_GAIN = 0.003
 
+# ---- Cells ----
+
+# The rows of a cell. Small ones lose little where few dimensions matter locally. Where the pilot
+# wants more landmarks than a single model gets, a cell gets them, as far as the work allows.
+CELL_ROWS = (1300, 8000)
+# A cell's rows over those whose best cell it is, at these sizes.
+CELL_OVERLAPS = (1.3, 2.0)
+OVERLAP_ROWS = (1300, 4000)
+# Cells are often this much larger than planned. So few rows, too, are left as one cell.
+UNEVEN_CELLS = 1.25
+# Beyond this, a cell draws its landmarks from its rows.
+MOST_CELL_LANDMARKS = 12_000
+# For each pair in a cell: the value and its transfer in float64, and a factor in float32.
+CELL_PAIR_BYTES = 20
+# Nanoseconds for each pair and row of a Cholesky factor, and how much dearer eigenvectors are.
+FACTORING_COST = 0.0035
+SPECTRUM_COST = 30
+# With fewer prototypes a cell's mean is noisy, and more add nothing.
+CELL_PROTOTYPES = (4, 128)
+# Enough to even out the cells' sizes, in rounds after which k-means moves little.
+PARTITION_ROWS_PER_CELL = 40
+PARTITION_ROUNDS = 6
+# The smallest cell makes way for half of one that is this many times as large.
+UNEQUAL_CELLS = 3
+# Larger cells are searched on so many of their rows.
+CELL_SEARCH_ROWS = 1500
+# Another metric or round of factors must remove this share of the loss. A metric's other rates are
+# tried if its loss is within this factor.
+CELL_GAIN = 0.01
+CLOSE_METRIC = 1.2
+# A third round of factors gains nothing. Each comes from a nearly interpolating fit of at most so
+# many rows, and its gradients at so many. In a round no factor falls below the last share.
+CELL_ROUNDS = 2
+CELL_FACTOR_RIDGE = 1e-3
+CELL_FACTOR_ROWS = 2000
+CELL_GRADIENT_ROWS = 400
+LEAST_CELL_FACTOR = 1e-3
+# The single model that cells must beat is drawn from so many rows. Large cells are compared with it
+# on so many. It would gain from the other rows and a margin loss, so it must lose by this share.
+RIVAL_ROWS = 20_000
+RIVAL_TESTS = 1500
+RIVAL_MARGIN = 0.04
+
 # ---- Folds ----
 
 FOLDS = 5

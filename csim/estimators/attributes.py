@@ -9,11 +9,20 @@ from scipy.sparse import issparse
 
 from csim.blocks.sparse import exported
 from csim.model.baselines import KernelAverage, NeighborModel, StumpModel
+from csim.model.cells import CellEmbedding, CellModel
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel, PegasosModel
 from csim.samples.base import Samples
 
-LandmarkModel: TypeAlias = LinearModel | EmbeddingModel | StumpModel | NeighborModel | KernelAverage
+LandmarkModel: TypeAlias = (
+    LinearModel
+    | CellModel
+    | EmbeddingModel
+    | CellEmbedding
+    | StumpModel
+    | NeighborModel
+    | KernelAverage
+)
 Model: TypeAlias = LandmarkModel | PegasosModel
 M = TypeVar("M", bound=Model)
 

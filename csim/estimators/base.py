@@ -18,6 +18,7 @@ from csim.fitting.settings import Settings, check_pair_count
 from csim.measures.base import Measure
 from csim.measures.precomputed import Precomputed
 from csim.measures.registry import as_measure
+from csim.model.cells import CellEmbedding, CellModel
 from csim.samples.base import Samples
 from csim.samples.frames import column_names, in_order
 from csim.samples.matrices import natural_dtype
@@ -119,6 +120,8 @@ class MeasureEstimator(Estimator[L]):
             samples: Samples = landmarks.measure.read(X, landmarks.dtype, "X", work)
             contract.check_n_features(self, samples.width)
             return samples
+        if isinstance(self._model, CellModel | CellEmbedding):  # Any column may be needed.
+            columns = np.arange(self.n_features_in_)
         return self._read_values(X, columns, work)
 
     def _read_values(self, X: Any, columns: Array, work: Work) -> Samples:

@@ -124,6 +124,7 @@ class LandmarkClassifier(_Classifier):
     """
 
     n_nonzero: int | None = None
+    n_cells: int | str = "auto"
 
 
 @with_keywords

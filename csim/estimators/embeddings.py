@@ -12,6 +12,7 @@ from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_traini
 from csim.fitting.dataset import Dataset
 from csim.fitting.embedding import fit_embedding
 from csim.fitting.transfers import Transfers
+from csim.model.cells import CellEmbedding
 from csim.model.features import EmbeddingModel
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_flag
@@ -22,7 +23,9 @@ from csim.tasks.labels import require_y
 
 @with_keywords
 class _Transformer(
-    ClassNamePrefixFeaturesOutMixin, TransformerMixin, LandmarkEstimator[EmbeddingModel]
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    LandmarkEstimator[EmbeddingModel | CellEmbedding],
 ):
     transfer: Any = "identity"
     whiten: bool = False
@@ -82,7 +85,12 @@ class _Transformer(
         -------
         array of shape (n_samples, n_features_out)
         """
-        return self._output(model_of(self), self._compare(X, self._work))
+        model, work = model_of(self), self._work
+        if isinstance(model, CellEmbedding):
+            features = model.cells.features(model.landmarks, self._read_new(X, work), work)
+            sparse: Array = exported(features)
+            return sparse
+        return self._output(model, self._compare(X, work))
 
     @property
     def _n_features_out(self) -> int:

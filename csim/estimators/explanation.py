@@ -1,12 +1,18 @@
 """A linear model's scores, split into their terms."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
+from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 
-from csim.blocks import Array, require_memory
+from csim.blocks import Array, Work, require_memory
+from csim.model.cells import CellModel
+from csim.model.landmarks import Landmarks
+from csim.samples.base import Samples
+from csim.samples.matrices import dense_rows
 from csim.support.parameters import check_count
 from csim.support.printing import format_table
 
@@ -35,20 +41,25 @@ class Explanation:
     scores: Array
     intercept: Array | float
     outputs: Array
-    values: Array
     term: str
     names: Array
     # For each problem: the features, a typical row of them, and their weights.
     _features: list[Array]
     _centres: Array
     _coef: Array
+    # With cells, the values against all landmarks are many, and so are made only if asked for.
+    _values: Array | Callable[[], Array]
+
+    @cached_property
+    def values(self) -> Array:
+        return self._values() if callable(self._values) else self._values
 
     @cached_property
     def contributions(self) -> Array:
         n_terms = self._coef.shape[1]
         require_memory(self.scores.size, n_terms, 8, "Explain fewer samples, or use top().")
         terms = zip(self._features, self._centres, self._coef, strict=True)
-        stacked = np.stack([(f - c) * w for f, c, w in terms], axis=1)
+        stacked = np.stack([(dense_rows(f) - c) * w for f, c, w in terms], axis=1)
         return stacked.reshape(*self.scores.shape, n_terms)
 
     def top(self, k: int = 5, output: int | None = None) -> tuple[Array, Array]:
@@ -67,11 +78,14 @@ class Explanation:
             in `landmarks_` and `landmark_indices_`.
         """
         outputs = self.outputs if output is None else np.full(len(self.outputs), output)
+        count = min(check_count("k", k), self._coef.shape[1])
+        if issparse(features := self._features[0]):
+            return _top_of_sparse(features, self._coef, outputs, count)
         chosen = np.empty((len(outputs), self._coef.shape[1]))
         for each in np.unique(outputs):
             rows = outputs == each
             chosen[rows] = (self._features[each][rows] - self._centres[each]) * self._coef[each]
-        terms = np.argsort(-np.abs(chosen), axis=1, kind="stable")[:, : check_count("k", k)]
+        terms = np.argsort(-np.abs(chosen), axis=1, kind="stable")[:, :count]
         return terms, np.take_along_axis(chosen, terms, axis=1)
 
     def __repr__(self) -> str:
@@ -100,13 +114,66 @@ def explain_scores(
     coef = np.atleast_2d(model.coef_)
     shifted = intercept + (coef * centres).sum(axis=1)
     sums = [(f - c) @ w for f, c, w in zip(features, centres, coef, strict=True)]
-    scores, is_classifier = np.column_stack(sums) + shifted, hasattr(model, "classes_")
+    return _explanation(model, np.column_stack(sums) + shifted, shifted, features, centres, values)
+
+
+def _explanation(
+    model: BaseEstimator,
+    scores: Array,
+    intercept: Array,
+    features: list[Array],
+    centres: Array,
+    values: Array | Callable[[], Array],
+) -> Explanation:
+    coef, is_classifier = np.atleast_2d(model.coef_), hasattr(model, "classes_")
+    shifted: Array | float = intercept
     outputs = scores.argmax(axis=1) if is_classifier else np.zeros(len(scores), np.int64)
     if len(coef) == 1 and (is_classifier or np.ndim(model.coef_) == 1):
-        scores, shifted = scores[:, 0], float(shifted[0])
-    term, names = _name_terms(model, values.shape[1])
+        scores, shifted = (
+            scores[:, 0],
+            float(intercept[0]) if intercept.ndim == 1 else intercept[:, 0],
+        )
+    term, names = _name_terms(model, coef.shape[1] if callable(values) else values.shape[1])
     each = np.broadcast_to(names.reshape(-1, coef.shape[1]), coef.shape)
-    return Explanation(scores, shifted, outputs, values, term, each, features, centres, coef)
+    return Explanation(scores, shifted, outputs, term, each, features, centres, coef, values)
+
+
+def explain_cells(
+    estimator: BaseEstimator, model: CellModel, samples: Samples, centred: bool, work: Work
+) -> Explanation:
+    landmarks, coef = model.landmarks, np.atleast_2d(model.coef)
+    features = model.cells.features(landmarks, samples, work, centred)
+    scores = model.scores(samples, work) + model.task.score_offset
+    intercept = scores - features @ coef.T if centred else np.atleast_1d(model.intercept)
+    values = partial(_values_against, landmarks, samples, work)
+    return _explanation(
+        estimator, scores, intercept, [features] * len(coef), np.zeros((len(coef), 1)), values
+    )
+
+
+def _top_of_sparse(
+    features: csr_array, coef: Array, outputs: Array, count: int
+) -> tuple[Array, Array]:
+    """Like `top`. A sample with too few entries is filled up with terms that add nothing."""
+    lengths = np.diff(features.indptr)
+    rows = np.repeat(np.arange(len(lengths)), lengths)
+    places = np.arange(len(rows)) - features.indptr[rows]
+    shape = len(lengths), max(count, lengths.max(initial=0))
+    terms, sizes = np.zeros(shape, np.int64), np.zeros(shape)
+    terms[rows, places] = features.indices
+    sizes[rows, places] = features.data * coef[outputs[rows], features.indices]
+    for row in np.flatnonzero(lengths < count):
+        others = np.setdiff1d(np.arange(count), terms[row, : lengths[row]])
+        terms[row, lengths[row] : count] = others[: count - lengths[row]]
+    order = np.argsort(-np.abs(sizes), axis=1, kind="stable")[:, :count]
+    return np.take_along_axis(terms, order, axis=1), np.take_along_axis(sizes, order, axis=1)
+
+
+def _values_against(landmarks: Landmarks, samples: Samples, work: Work) -> Array:
+    distinct, positions = landmarks.samples.distinct()
+    return (
+        replace(landmarks, samples=distinct).compare(samples, work).take_cols(positions).store(work)
+    )
 
 
 def _name_terms(model: BaseEstimator, n_columns: int) -> tuple[str, Array]:

@@ -8,7 +8,7 @@ import numpy as np
 from csim.blocks import Array
 from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training, set_model
 from csim.estimators.embeddings import LandmarkEmbedding
-from csim.estimators.explanation import Explanation, explain_scores
+from csim.estimators.explanation import Explanation, explain_cells, explain_scores
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import check_cv_parameter
 from csim.fitting.pipeline import fit_linear_model
@@ -20,6 +20,7 @@ from csim.fitting.settings import (
     check_whiten,
 )
 from csim.fitting.transfers import Transfers
+from csim.model.cells import CellEmbedding, CellModel
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel
 from csim.support.constructors import with_keywords
@@ -29,7 +30,7 @@ from csim.tasks.labels import require_y
 
 
 @with_keywords
-class LinearEstimator(LandmarkEstimator[LinearModel]):
+class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
     transfer: Any = "auto"
     loss: str = "auto"
     penalty: str = "l2"
@@ -74,15 +75,23 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
             scorer=check_scoring(self.scoring),
         )
 
-    def _attributes(self, model: LinearModel, inputs: dict[str, object]) -> dict[str, object]:
+    def _attributes(
+        self, model: LinearModel | CellModel, inputs: dict[str, object]
+    ) -> dict[str, object]:
         attributes, transfer = super()._attributes(model, inputs), model.report.transfer
         if model.landmarks.pairs is None and not isinstance(transfer, list):
             shared = {name: getattr(self, name) for name in LandmarkEmbedding().get_params()}
             shared.update(transfer=transfer, whiten=False)
             embedding = LandmarkEmbedding(**shared)
-            features = EmbeddingModel(model.landmarks, model.heads[0].features, transfer)
+            features = (
+                CellEmbedding(model.landmarks, model.cells, transfer)
+                if isinstance(model, CellModel)
+                else EmbeddingModel(model.landmarks, model.heads[0].features, transfer)
+            )
             set_model(embedding, features, inputs)
             attributes["embedding_"] = embedding
+        if hasattr(self, "n_cells"):
+            attributes["n_cells_"] = len(model.cells) if isinstance(model, CellModel) else 1
         return attributes
 
     def explain(self, X: Any, *, centered: bool = False) -> Explanation:
@@ -93,7 +102,8 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
         X : samples that the measure takes
         centered : bool
             Whether to count from a typical training sample's features, and not from 0. That
-            sample's score then takes the place of `intercept_`.
+            sample's score then takes the place of `intercept_`. With cells it is typical of each
+            sample's own cells, so the intercept has a row for each sample.
 
         Returns
         -------
@@ -101,6 +111,8 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
             It prints as a table, and has `scores`, `contributions` and `top(k)`.
         """
         model, work = model_of(self), self._work.quietly()
+        if isinstance(model, CellModel):
+            return explain_cells(self, model, self._read_new(X, work), centered, work)
         values, features = self._compare(X, self._work).stored(self._work), []
         for head in model.heads:
             features += [head.features.apply(values, work).store(work)] * len(head.problems)
@@ -108,8 +120,10 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
         return explain_scores(self, features, centres, values.in_memory(work), model.intercept)
 
     def _scores(self, X: Any) -> Array:
-        work = self._work
-        return model_of(self).scores(self._compare(X, work), work)
+        model, work = model_of(self), self._work
+        if isinstance(model, CellModel):
+            return model.scores(self._read_new(X, work), work)
+        return model.scores(self._compare(X, work), work)
 
 
 Linear = TypeVar("Linear", bound=LinearEstimator)

@@ -60,6 +60,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     order: Any = None
     thresholds: str = "learned"
     n_nonzero: int | None = None
+    n_cells: int | str = "auto"
     class_weight: Any = None
 
     def __sklearn_tags__(self) -> Tags:

@@ -45,6 +45,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
     """
 
     n_nonzero: int | None = None
+    n_cells: int | str = "auto"
     epsilon: float | str = "auto"
 
     def __sklearn_tags__(self) -> Tags:

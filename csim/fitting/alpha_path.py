@@ -9,6 +9,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array
 from csim.fitting.held_out import Outcome, mean_score, rank_candidates, walk
+from csim.fitting.screening import Screening
 from csim.fitting.search import Choice
 from csim.fitting.transfers import TransferOption
 from csim.fitting.validation import Validation
@@ -30,6 +31,12 @@ class Trial:
 
 def best_trial(trials: Sequence[Trial]) -> Trial:
     return rank_candidates(trials, lambda trial: trial.outcome)[0][0]
+
+
+def as_screening(paths: Sequence[Sequence[Trial]]) -> Screening:
+    """Return each path's transfer with its least loss, the best first."""
+    ranked = rank_candidates(map(best_trial, paths), lambda trial: trial.outcome)
+    return [(trial.choice.option.transfer, outcome.loss) for trial, outcome in ranked]
 
 
 @dataclass(frozen=True)

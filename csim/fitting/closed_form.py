@@ -10,7 +10,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array, Blocks, Work
 from csim.blocks.blas import blas_threads
-from csim.fitting.alpha_path import HeldOut, Trial, best_trial
+from csim.fitting.alpha_path import HeldOut, Trial, as_screening, best_trial
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import Fold, keep_rows, left_out_together
 from csim.fitting.least_squares import (
@@ -61,7 +61,7 @@ class ClosedForm:
             coef, intercept = self._solver(choice.option, kernel).solve(choice.alpha)
         # Ψ divides by this.
         root, task = math.sqrt(self._size), calibration.task
-        weights = LinearModel.in_task_shape(task, *calibration.weights(root * coef.T, intercept))
+        weights = calibration.weights(root * coef.T, intercept, self.data.targets)
         features = FeatureMap(Singles(self._size), choice.option.fitted)
         head = Head(features, np.arange(task.n_problems), centre / root)
         report = Report(choice.option.transfer, choice.alpha, 1, results, screening)
@@ -76,9 +76,9 @@ class ClosedForm:
             return [t for path in self._paths(options, start, "validating") for t in path], None
         some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
         paths = some._paths(options, start, "screening")
-        ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
-        screening = [(each.choice.option.transfer, each.outcome.loss) for each in ranked]
+        screening = as_screening(paths)
         if some is not self:
+            ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
             finalists = [each.choice.option for each in ranked[: defaults.KERNEL_FINALISTS]]
             paths = self._paths(finalists, ranked[0].step, "validating")
         return [trial for path in paths for trial in path], screening

@@ -1,12 +1,14 @@
 """The training data, as a fit sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from csim.blocks import Array, Blocks, DType, Work
+from csim.blocks.pool import Threads
 from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
@@ -16,12 +18,14 @@ from csim.solvers.targets import Targets
 from csim.tasks import Labels, Numbers, Task
 from csim.tasks.labels import check_length
 
+Result = TypeVar("Result")
+
 
 @dataclass(frozen=True)
 class Dataset:
     """Samples in this process, with their labels. Every choice is made on these.
 
-    A subclass for data that lies elsewhere holds a random sample here, and overrides the three
+    A subclass for data that lies elsewhere holds a random sample here, and overrides the
     methods that reach all rows.
     """
 
@@ -57,6 +61,21 @@ class Dataset:
         """Return the landmarks with their positions among all the rows."""
         return landmarks
 
+    def landmarks_among_all(self, measure: Measure, rows: Array) -> Landmarks:
+        return self.as_landmarks(measure, rows)
+
+    def map_samples(self, function: Callable[[Samples, Work], Array], work: Work) -> Array:
+        """Return what a function gives for all the rows, which it may see in parts."""
+        return function(self.samples, work)
+
+    def map_subsets(
+        self, function: Callable[["Dataset", Work], Result], subsets: list[Array], threads: Threads
+    ) -> list[Result]:
+        """Return what a function gives for each of these subsets of all the rows."""
+        return threads.map(
+            lambda rows: function(self.subset(rows), threads.own_work), subsets, "fitting"
+        )
+
     def labelled(self, task: Task, labels: Labels, groups: Any = None) -> "Dataset":
         """Return the data with its labels, and without the rows of weight 0."""
         mask = self.landmark_mask
@@ -91,7 +110,8 @@ class Dataset:
         task = replace(task, clips=False) if isinstance(task, Numbers) else task
         own = (None if each is None else each[rows] for each in (self.groups, self.landmark_mask))
         samples = self.samples.select(rows)
-        return Dataset(None, self.feature_names, samples, self.dtype, task, labels.take(rows), *own)
+        # A splitter needs no more of X than its length.
+        return Dataset(rows, self.feature_names, samples, self.dtype, task, labels.take(rows), *own)
 
     def given_rows(self, positions: Array) -> Array:
         return positions if self.rows is None else self.rows[positions]

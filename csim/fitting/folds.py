@@ -1,5 +1,6 @@
 """Splits the training samples for validation."""
 
+import math
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, TypeAlias
@@ -30,7 +31,7 @@ def check_cv_parameter(cv: Any) -> Any:
 def make_folds(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold]:
     """Split the samples. There may be too few for any fold."""
     if is_word(cv, "auto"):
-        folds = _automatic_folds(data, random)
+        folds = _automatic_folds(data, random, defaults.VALIDATION_ROWS)
     elif cv is None or isinstance(cv, Integral):
         folds = _counted_folds(int(cv or defaults.FOLDS), data, random)
     else:  # A splitter numbers the rows as they were given.
@@ -46,6 +47,14 @@ def make_folds(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold
                 "cv or groups splits a query. Use a splitter of groups, such as GroupKFold."
             )
     return [(train, test) for train, test in folds if len(train) and len(test)]
+
+
+def first_fold(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold]:
+    """Return the first fold, if there is one, with every sample on one of its sides."""
+    is_automatic = is_word(cv, "auto")
+    return (
+        _automatic_folds(data, random, math.inf) if is_automatic else make_folds(cv, data, random)
+    )[:1]
 
 
 def keep_rows(folds: Sequence[Fold], rows: Array, n_rows: int) -> list[Fold]:
@@ -116,7 +125,7 @@ def _counted_folds(count: int, data: Dataset, random: np.random.Generator) -> li
     return list(splitter.split(rows, _classes(data)))
 
 
-def _automatic_folds(data: Dataset, random: np.random.Generator) -> list[Fold]:
+def _automatic_folds(data: Dataset, random: np.random.Generator, most_rows: float) -> list[Fold]:
     rows, groups = np.arange(len(data.samples)), _joined_groups(data)
     n_groups = len(rows) if groups is None else len(np.unique(groups))
     if len(rows) < defaults.FEWEST_SAMPLES or n_groups < 2:
@@ -132,9 +141,7 @@ def _automatic_folds(data: Dataset, random: np.random.Generator) -> list[Fold]:
     folds = [
         (np.setdiff1d(rows, test, assume_unique=True), test) for test in held_out[: n_short + 1]
     ]
-    share = max(
-        defaults.VALIDATION_ROWS / len(rows), defaults.MINORITY_ROWS / counts[len(folds) - 1, 1]
-    )
+    share = max(most_rows / len(rows), defaults.MINORITY_ROWS / counts[len(folds) - 1, 1])
     if share >= 1:
         return folds
     # Whole groups stay or go, so that a query keeps its items.

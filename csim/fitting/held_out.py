@@ -39,7 +39,7 @@ class Outcome:
 
 
 def walk(count: int, start: int, evaluate: Callable[[int], Outcome], least_gain: float) -> None:
-    """Evaluate ordered candidates outwards from `start`, while each gains this share of the loss."""
+    """Evaluate ordered candidates from `start` on, while each gains this share of the loss."""
     best = evaluate(start)
     for steps in (range(start + 1, count), range(start - 1, -1, -1)):
         first = best

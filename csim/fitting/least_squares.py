@@ -10,13 +10,15 @@ from csim.fitting.dataset import Dataset
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
+from csim.model.linear import Weights
 from csim.model.transfer import Exponential
 from csim.solvers.base import Stopping
 from csim.solvers.lbfgs import LbfgsSolver
 from csim.solvers.objective import Objective
 from csim.solvers.source import LocalSource
+from csim.solvers.targets import Hyperplanes, Targets
 from csim.solvers.trainer import Trainer
-from csim.tasks import Classes, Labels, Queries, Ranks, Task
+from csim.tasks import Classes, Labels, Numbers, Queries, Ranks, Task
 
 # A weak prior on the slope of a score in ranks, which is usually between 1 and 5.
 _SLOPE_VARIANCE = 100
@@ -47,6 +49,12 @@ def as_least_squares(task: Task) -> Task:
 def responses(data: Dataset) -> Array:
     targets = data.targets
     return targets.kind.columns(targets.values, targets.outputs)
+
+
+def as_numbers(data: Dataset, baseline: Array) -> Dataset:
+    """Return the regression of what the responses have beyond a baseline."""
+    task = Numbers(offset=baseline, output_shape=baseline.shape)
+    return replace(data, task=task, labels=Labels(responses(data), data.targets.weights))
 
 
 def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
@@ -102,8 +110,13 @@ class Calibration:
         line = float(planes.coef[0, 0]), float(planes.intercept[0])
         return Calibration(task.with_thresholds(planes.thresholds[0]), *line)
 
-    def weights(self, coef: Array, intercept: Array) -> tuple[Array, Array]:
-        return self.slope * coef, self.slope * intercept + self.shift
+    def weights(
+        self, coef: Array, intercept: Array, targets: Targets
+    ) -> tuple[Array, Array | float]:
+        """Return `coef_` and `intercept_`."""
+        planes = Hyperplanes(self.slope * coef, self.slope * intercept + self.shift, np.empty(0))
+        planes = targets.with_constant_scores(planes)
+        return Weights.in_task_shape(self.task, np.ascontiguousarray(planes.coef), planes.intercept)
 
     def losses(self, scores: Array, labels: Labels) -> Array:
         """Return terms that sum to the mean log loss, or for numbers to the mean squared error."""

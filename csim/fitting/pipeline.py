@@ -2,12 +2,15 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from csim import defaults
 from csim.blocks import Array
 from csim.blocks.storage import cache_values
+from csim.fitting.cell_sizes import cell_sizes, check_cells
+from csim.fitting.cells import fit_cells
 from csim.fitting.closed_form import ClosedForm
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import make_folds
@@ -23,6 +26,7 @@ from csim.fitting.settings import LinearSettings
 from csim.fitting.solver_choice import make_trainer
 from csim.fitting.validation import Validation, validate
 from csim.fitting.wild_values import may_have_wild_values, without_wild_samples
+from csim.model.cells import CellModel
 from csim.model.features import FeatureMap
 from csim.model.linear import Head, LinearModel, Report
 from csim.model.transfer import Transfer
@@ -33,7 +37,7 @@ from csim.solvers.targets import Targets
 from csim.support.parameters import make_generator
 
 
-def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
+def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | CellModel:
     task, random = data.supervision[0], make_generator(settings.random_state)
     seed = int(random.integers(2**63))
     if settings.whiten == "kernel" and not data.samples.can_be_landmarks:
@@ -41,29 +45,40 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
             "whiten='kernel' needs the landmarks' values against each other, which "
             "Precomputed(square=False) doesn't hold."
         )
+    check_cells(data, settings)
     trainer = make_trainer(data, settings, seed)
-    require_fit_memory(data, settings, trainer)
+    if (settings.n_cells or 1) == 1:
+        require_fit_memory(data, settings, trainer)
     splits = Splits(data, settings.cv, settings.scorer, lambda k: np.random.default_rng([seed, k]))
 
     # 1. Choose the measure, and fit its constants.
     measure = choose_measure(data, settings, splits)
 
-    # 2. Place the landmarks, and lay out each problem's features.
-    settings = with_all_landmarks(settings, measure, splits)
-    placement = Placement(data, settings, measure, random)
-    landmarks, values = placement.place(lambda: gain_from_landmarks(measure, splits, settings.work))
+    gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
+    placement = Placement(data, with_all_landmarks(settings, measure, splits), measure, random)
+
+    # 2. Many samples get local models, if those are asked for or do better.
+    if (sizes := cell_sizes(data, settings, measure, gain)) and (
+        local := fit_cells(
+            settings, splits, measure, sizes, lambda: placement.automatic_count(gain)
+        )
+    ):
+        return local
+
+    # 3. Place the landmarks, and lay out each problem's features.
+    landmarks, values = placement.place(gain)
     landmark_rows = data.landmark_rows(landmarks)
     designs = make_designs(landmarks, task.n_problems, settings)
 
     with ExitStack() as files:
-        # 3. Compare the samples with them, once if the values will be read again.
+        # 4. Compare the samples with them, once if the values will be read again.
         work, searches = settings.work, is_open(settings, trainer)
         is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, splits)
         if searches or placement.is_costly or len(designs) > 1 or is_square:
             values, work = cache_values(values, placement.is_costly, files, work)
         source, targets = data.all_rows(landmarks, values, work)
 
-        # 4. Search the transfer and alpha: first on the pilot, then with the real model.
+        # 5. Search the transfer and alpha: in closed form, or on the pilot and then in folds.
         search = Search(settings, splits, trainer, designs, values, landmark_rows, work, landmarks)
         summarizes = searches or may_have_wild_values(data, landmarks, values, work)
         options = settings.transfers.fit(source, measure.sign, landmark_rows, summarizes)
@@ -80,7 +95,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
         validation = validate(search, grids, splits.folds if searches else [], settings.scorer)
         choices = _choose(search, grids, validation)
 
-        # 5. Solve on all the rows.
+        # 6. Solve on all the rows.
         heads, (planes, n_iter, _converged) = _solve(search, choices, source, targets)
         task = task.with_thresholds(None if planes.thresholds is None else planes.thresholds[0])
         weights = LinearModel.in_task_shape(task, planes.coef, planes.intercept)
@@ -88,12 +103,12 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel:
         report = Report(*_as_reported(choices, settings.per_class), n_iter, cv_results, screening)
         model = LinearModel(task, *weights, data.numbered(landmarks), heads, report)
 
-        # 6. Calibrate on held-out scores.
+        # 7. Calibrate on held-out scores.
         if task.needs_calibration:
             rows, scores = _held_out_scores(search, choices, validation, model)
             model = replace(model, task=task.calibrated(scores, data.supervision[1].take(rows)))
 
-    # 7. Drop the landmarks that have no weight.
+    # 8. Drop the landmarks that have no weight.
     is_pruned = settings.penalty == "l1" or (settings.n_nonzero or np.inf) < planes.coef.shape[1]
     return model.without_unused_landmarks() if is_pruned else model
 

@@ -59,7 +59,7 @@ class Placement:
             return self._drawn_pairs(self.settings.n_pairs)
         self._check_count()
         if isinstance(self.settings.landmarks, str):
-            return self._compared(*self._draw(lambda: self._automatic_count(gain), 1))
+            return self._compared(*self._draw(lambda: self.automatic_count(gain), 1))
         if self.data.landmark_mask is not None:
             raise ValueError("Pass either landmark_mask or your own landmarks, not both.")
         own = self._read_own(self.settings.landmarks, "landmarks").distinct()[0]
@@ -69,7 +69,7 @@ class Placement:
         """Place training samples of every class, for a model that draws its own pairs."""
         return self._compared(*self._pool()) if self.settings.pairs is None else self._own_pairs()
 
-    def _automatic_count(self, gain: Callable[[], float] | None) -> int:
+    def automatic_count(self, gain: Callable[[], float] | None) -> int:
         samples = self.data.samples
         if has_sparse_values(samples):
             return len(samples)

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from csim import defaults
 from csim.blocks import Blocks, Work
 from csim.fitting.least_squares import allows_least_squares
@@ -13,7 +11,7 @@ from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption
 from csim.measures.base import Measure
 from csim.model.transfer import Capped
-from csim.solvers.kernel_ridge import is_definite
+from csim.solvers.kernel_ridge import is_definite, is_symmetric
 from csim.support.parameters import is_word
 from csim.tasks.classes import has_rare_class
 
@@ -64,4 +62,4 @@ def suits_closed_form(
     if has_heavy_diagonal and n_problems * values.n_rows**2 < defaults.SLOW_EPOCH_WORK:
         return False
     mildest = options[0].fitted.apply(values, 1.0, work).store(work.quietly())
-    return is_definite(np.asarray(mildest))
+    return is_symmetric(mildest) if has_heavy_diagonal else is_definite(mildest)

@@ -56,6 +56,8 @@ class Measure(BaseEstimator, Generic[S]):
     is_bounded: ClassVar[bool] = False
     # Whether it is a positive semidefinite kernel, or a distance whose every exp(−rate · d) is one.
     is_definite: ClassVar[bool] = False
+    # Whether it is a plain distance between rows that `encoded` makes of the samples.
+    is_encoded: ClassVar[bool] = False
 
     def set_params(self, **params: Any) -> Self:
         """Set parameters, and forget whatever was learned from data.
@@ -128,6 +130,12 @@ class Measure(BaseEstimator, Generic[S]):
         """Return the values, with a row for each sample and a column for each landmark."""
         return self.prepare(landmarks, dtype, work)(samples, work)
 
+    def encoded(
+        self, samples: S, dtype: DType, are_new: bool = False
+    ) -> tuple["Measure[Any]", Samples]:
+        """Return a measure and samples with the same values, which are cheaper to compare often."""
+        return self, samples
+
     def fitted_on(self, samples: S, work: Work) -> Self:
         """Return a copy that has learned its constants from these samples."""
         # Not `clone`, which would deep-copy a user's function and all that it refers to.
@@ -156,6 +164,11 @@ class Measure(BaseEstimator, Generic[S]):
     def is_mirrored(self) -> bool:
         """Whether half of a square matrix is copied from the other. Native kernels gain little."""
         return bool(hasattr(self, "compare") and self.symmetric)
+
+    @property
+    def runs_python(self) -> bool:
+        """Whether its values come from a user's Python code."""
+        return hasattr(self, "compare")
 
     @property
     def needs_labels(self) -> bool:

@@ -47,6 +47,10 @@ class Function(Measure[Items]):
     def is_mirrored(self) -> bool:
         return bool(self.symmetric)
 
+    @property
+    def runs_python(self) -> bool:
+        return True
+
     def pair_cost(self, samples: Items) -> float:
         return super().pair_cost(samples) if self.batched else 30_000.0
 

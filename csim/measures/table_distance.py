@@ -10,7 +10,7 @@ from sklearn.utils import InputTags
 
 from csim import _core, defaults
 from csim.blocks import CHUNK_CELLS, Array, Blocks, DType, Selection, Work
-from csim.measures.base import Comparer
+from csim.measures.base import Comparer, Measure
 from csim.measures.coordinates import Coordinates
 from csim.measures.encoding import SCALINGS, Encoding
 from csim.measures.numeric import Euclidean, Manhattan, SquaredEuclidean
@@ -66,7 +66,7 @@ class TableDistance(ScaledMeasure[TableRows]):
         The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
     """
 
-    symmetric = is_definite = True
+    symmetric = is_definite = is_encoded = True
     saved_attributes = (*ScaledMeasure.saved_attributes, "encoding_")
 
     scaling: str = "standard"
@@ -140,13 +140,21 @@ class TableDistance(ScaledMeasure[TableRows]):
 
         return compare
 
+    def encoded(
+        self, samples: TableRows, dtype: DType, are_new: bool = False
+    ) -> tuple[Measure[Rows], Rows]:
+        if isinstance(own := self._recoded(samples), Table) and are_new:
+            own.warn_of_unseen(self.encoding_.columns)
+        values = own.values if isinstance(own, Table) else own.unwrap()
+        return METRICS[self.metric](), Rows(self.encoding_.apply(values, self._factors, dtype))
+
     def column_function(
         self, samples: TableRows, dtype: DType, work: Work
     ) -> Callable[[int], Array]:
         if len(samples) * len(self._factors) > COPIED_CELLS:
             return super().column_function(samples, dtype, work)
-        encoded = Rows(self._encode(samples, dtype))
-        return METRICS[self.metric]().column_function(encoded, dtype, work)
+        plain, encoded = self.encoded(samples, dtype)
+        return plain.column_function(encoded, dtype, work)
 
     def coordinates(self, samples: TableRows) -> tuple[Coordinates, Array]:
         values = self._encode(samples, np.dtype(np.float64))
@@ -163,9 +171,7 @@ class TableDistance(ScaledMeasure[TableRows]):
         return measure
 
     def _encode(self, samples: TableRows, dtype: DType) -> Array:
-        own = self._recoded(samples)
-        values = own.values if isinstance(own, Table) else own.unwrap()
-        return self.encoding_.apply(values, self._factors, dtype)
+        return self.encoded(samples, dtype)[1].unwrap()
 
     def _recoded(self, samples: TableRows) -> TableRows:
         """Return the samples as the fitted columns have them. Plain rows stay as they are."""

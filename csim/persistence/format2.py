@@ -34,8 +34,9 @@ from csim.measures.compiled import Compiled
 from csim.measures.encoding import Encoding
 from csim.measures.function import Function
 from csim.measures.registry import MEASURES
-from csim.model import baselines, features, linear, transfer
+from csim.model import baselines, cells, features, linear, transfer
 from csim.model.landmarks import Landmarks
+from csim.model.regions import Regions
 from csim.persistence.values import Decoder, Encoder, Fields, build
 from csim.samples.items import Items
 from csim.samples.point_sets import PointSets
@@ -47,14 +48,15 @@ from csim.solvers.whitening import Whitening
 from csim.support.state import InvalidState, require
 from csim.tasks import TASKS, Classes, Numbers, Queries, Ranks
 
+_LINEAR = linear.LinearModel | cells.CellModel
 # Each estimator, with the classes of its model and of that model's task.
-ESTIMATORS: dict[type, tuple[type, type | UnionType]] = {
-    classifiers.LandmarkClassifier: (linear.LinearModel, Classes),
+ESTIMATORS: dict[type, tuple[type | UnionType, type | UnionType]] = {
+    classifiers.LandmarkClassifier: (_LINEAR, Classes),
     classifiers.PairClassifier: (linear.LinearModel, Classes),
-    regressor.LandmarkRegressor: (linear.LinearModel, Numbers),
-    ordinal.LandmarkOrdinalRegressor: (linear.LinearModel, Ranks),
+    regressor.LandmarkRegressor: (_LINEAR, Numbers),
+    ordinal.LandmarkOrdinalRegressor: (_LINEAR, Ranks),
     ranker.LandmarkRanker: (linear.LinearModel, Queries),
-    embeddings.LandmarkEmbedding: (features.EmbeddingModel, NoneType),
+    embeddings.LandmarkEmbedding: (features.EmbeddingModel | cells.CellEmbedding, NoneType),
     embeddings.PairEmbedding: (features.EmbeddingModel, Classes | None),
     dboost.DBoostClassifier: (baselines.StumpModel, Classes),
     neighbors.NeighborsClassifier: (baselines.NeighborModel, Classes),
@@ -70,6 +72,7 @@ RECORDS: dict[str, type] = {
         (baselines.StumpModel, baselines.NeighborModel, baselines.KernelAverage),
         (features.EmbeddingModel, features.FeatureMap, features.Singles, features.Pairs),
         (Landmarks, transfer.FittedTransfer, Whitening, Column, Table, Encoding, PointSets),
+        (cells.CellModel, cells.CellEmbedding, cells.Cells, cells.Cell, Regions),
         TASKS,
     )
     for each in group

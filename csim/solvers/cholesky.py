@@ -31,7 +31,7 @@ class Cholesky:
 
     @staticmethod
     def of(matrix: Array, ridge: float, dtype: DType) -> "Cholesky | None":
-        """Factor a symmetric matrix plus ridge · I. Return None unless that is positive definite."""
+        """Factor a symmetric matrix plus ridge · I, or return None if that is not definite."""
         upper, size = np.array(matrix, dtype, order="C"), len(matrix)
         upper.flat[:: size + 1] += ridge
         # LAPACK sees the transpose.

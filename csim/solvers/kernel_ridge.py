@@ -76,7 +76,7 @@ class KernelRidge:
         if self.is_definite and (solved := self._refined(ridge)) is not None:
             dual, intercept = self._centred(solved)
             return dual * (self._roots[:, None] / self._unit), intercept
-        eigenvalues, axes, back = self._spectrum
+        _, axes, back = self._spectrum
         dual, intercept = self._centred(self._spectral(ridge))
         return back @ (axes.T @ dual) / self._unit, intercept
 
@@ -142,7 +142,7 @@ class KernelRidge:
 
     @cached_property
     def _spectrum(self) -> tuple[Array, Array, Array]:
-        """Return the eigenvalues and axes of the weighted K |K|⁻¹ Kᵀ, and the map from those to a."""
+        """The eigenvalues and axes of the weighted K |K|⁻¹ Kᵀ, and the map from those to a."""
         values = self._values.astype(np.float64, copy=False)
         signed, axes = np.linalg.eigh(values if self._is_symmetric else (values + values.T) / 2)
         sizes = np.abs(signed)

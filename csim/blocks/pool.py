@@ -1,0 +1,39 @@
+"""Runs many small fits side by side, each on one thread."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+from csim.blocks.blas import blas_threads
+from csim.blocks.work import Work
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Threads:
+    """With a count of 1, the fits follow one another, and each has all of `work`'s threads."""
+
+    count: int
+    work: Work
+
+    @property
+    def own_work(self) -> Work:
+        """What one fit may use."""
+        if self.count == 1:
+            return self.work.quietly()
+        return Work(1, False, self.work.max_bytes / self.count)
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+    ) -> list[Result]:
+        """Return the results in order. With a label, `verbose` shows a bar."""
+        work = self.work if label else self.work.quietly()
+        with blas_threads(self.own_work.threads()), ThreadPoolExecutor(self.count) as pool:
+            results = (map if self.count == 1 else pool.map)(function, items)
+            try:
+                return [next(results) for _ in work.each(items, label or "", " cells")]
+            finally:  # After an error or Ctrl-C, no further fit starts.
+                pool.shutdown(cancel_futures=True)
