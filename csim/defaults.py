@@ -168,11 +168,11 @@ PATH_GAIN = 0.003
 
 # The rows of a cell. Small ones lose little where few dimensions matter locally. Where the pilot
 # wants more landmarks than a single model gets, a cell gets them, as far as the work allows.
-CELL_ROWS = (1300, 8000)
+CELL_ROWS = (1100, 8000)
 # A cell's rows over those whose best cell it is, at these sizes.
 CELL_OVERLAPS = (1.3, 2.0)
 OVERLAP_ROWS = (1300, 4000)
-# Cells are often this much larger than planned. So few rows, too, are left as one cell.
+# Cells are often this much larger than planned.
 UNEVEN_CELLS = 1.25
 # Beyond this, a cell draws its landmarks from its rows.
 MOST_CELL_LANDMARKS = 12_000
@@ -192,13 +192,12 @@ UNEQUAL_CELLS = 3
 CELL_SEARCH_ROWS = 1500
 # Another metric or round of factors must remove this share of the loss. A metric's other rates are
 # tried if its loss is within this factor.
-CELL_GAIN = 0.01
-CLOSE_METRIC = 1.2
+CELL_GAIN = 0.02
+CLOSE_METRIC = 1.05
 # A third round of factors gains nothing. Each comes from a nearly interpolating fit of at most so
 # many rows, and its gradients at so many. In a round no factor falls below the last share.
-CELL_ROUNDS = 2
 CELL_FACTOR_RIDGE = 1e-3
-CELL_FACTOR_ROWS = 2000
+CELL_FACTOR_ROWS = (600, 1100)
 CELL_GRADIENT_ROWS = 400
 LEAST_CELL_FACTOR = 1e-3
 # The single model that cells must beat is drawn from so many rows. Large cells are compared with it

@@ -15,7 +15,7 @@ from sklearn.model_selection import validation_curve
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
-from csim.blocks import Array
+from csim.blocks import Array, require_memory
 from csim.diagnostics.report import WEIGHTS, Goodness
 from csim.measures.emd import EMD
 from csim.samples.items import count_items, take_items
@@ -166,7 +166,11 @@ def embedding(model: BaseEstimator, X: Any, y: Any = None, *, ax: Axes | None = 
     transformer = getattr(model, "embedding_", model)
     if not hasattr(transformer, "transform"):
         raise ValueError(f"{type(model).__name__} has no embedding to draw.")
-    features = np.array(dense_rows(transformer.transform(X)), np.float64)
+    features = transformer.transform(X)
+    if issparse(features):  # Of cells' many landmarks, the samples may meet few.
+        features = features[:, np.union1d(features.indices, [0])]
+        require_memory(*features.shape, 24, "Draw fewer samples.")
+    features = np.array(dense_rows(features), np.float64)
     left, sizes, _ = randomized_svd(features - features.mean(axis=0), 2, random_state=0)
     ax, (first, second) = _axes(ax), np.pad(left * sizes, ((0, 0), (0, 2 - len(sizes)))).T
     if y is None:

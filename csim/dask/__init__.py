@@ -1,6 +1,7 @@
 """Fitting and predicting on Dask arrays, bags and DataFrames. It needs `csim-learn[dask]`.
 
-The landmarks go to the workers once, the samples stay there, and only sums come back.
+The landmarks go to the workers once, the samples stay there, and only sums come back. With
+cells every sample is a landmark, so the finished model holds them all.
 """
 
 import copy
@@ -42,7 +43,7 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
     """Fit a model on samples that lie on Dask's workers.
 
     One random sample is fetched, for the landmarks and for whatever is left to choose. The exact
-    solver then trains on all samples.
+    solver then trains on all samples. Cells are fitted as tasks, each on its own rows.
 
     Parameters
     ----------
@@ -72,7 +73,10 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
 
     def extend(data: Dataset) -> Dataset:
         weight = getattr(model, "class_weight", None)
-        return DaskDataset(**vars(data), remote=remote, fetched_rows=rows, class_weight=weight)
+        measure = as_measure(model.similarity, samples)
+        return DaskDataset(
+            **vars(data), remote=remote, fetched_rows=rows, class_weight=weight, reads_as=measure
+        )
 
     return fit_linear(model, samples, labels, own if is_weighted else None, extend=extend)
 

@@ -10,12 +10,14 @@ import numpy as np
 
 from csim import defaults
 from csim.blocks import Array, Blocks, DType, Work
+from csim.blocks.pool import Threads
 from csim.dask.chunks import Delayed, Payload, call, compute, persist, shared, take
 from csim.dask.graphs import fused
 from csim.dask.pairing import Chunks, Paired
 from csim.dask.source import ONE_TASK, RemoteSource
+from csim.dask.subsets import Reader, hold, join, map_batch, map_chunk, pick
 from csim.dask.variances import mean_and_variance
-from csim.fitting.dataset import Dataset
+from csim.fitting.dataset import Dataset, Result
 from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
@@ -32,6 +34,7 @@ from csim.tasks.labels import (
 )
 
 _MOST_CLASSES = 10_000
+_MOST_BATCHES = 32
 
 
 @dataclass
@@ -94,6 +97,8 @@ class DaskDataset(Dataset):
     remote: RemoteRows
     fetched_rows: Array
     class_weight: Any
+    # Not yet fitted. It reads the chunks.
+    reads_as: Measure
 
     def fit_measure(self, measure: Measure, work: Work) -> Measure:
         if (
@@ -128,6 +133,68 @@ class DaskDataset(Dataset):
         if not self.remote.X.is_settled:
             return replace(landmarks, indices=None)
         return replace(landmarks, indices=self.fetched_rows[landmarks.indices])
+
+    @cached_property
+    def n_rows(self) -> int:
+        return int(self._starts[-1])
+
+    def subset(self, rows: Array) -> Dataset:
+        gathered: Dataset = compute(self._gathered(rows)).content[0]
+        return gathered
+
+    def landmarks_among_all(self, measure: Measure, rows: Array) -> Landmarks:
+        distinct, positions = np.unique(rows, return_inverse=True)
+        gathered, given = compute(self._gathered(distinct)).content
+        indices = given[positions] if self.remote.X.is_settled else None
+        return Landmarks(measure, gathered.samples.take(positions), indices, self.dtype)
+
+    def map_samples(self, function: Callable[[Samples, Work], Array], work: Work) -> Array:
+        job, counts = shared((function, self._reader)), np.diff(self._starts)
+        tasks = [
+            call(map_chunk, job, held) for held, n in zip(self._held, counts, strict=True) if n
+        ]
+        return np.concatenate(compute(tasks))
+
+    def map_subsets(
+        self, function: Callable[[Dataset, Work], Result], subsets: list[Array], threads: Threads
+    ) -> list[Result]:
+        job, tasks = shared(function), []
+        # A task for each subset and chunk would swamp the scheduler.
+        step = -(-len(subsets) // _MOST_BATCHES)
+        for batch in (subsets[first : first + step] for first in range(0, len(subsets), step)):
+            rows = np.unique(np.concatenate(batch))
+            places = Payload([np.searchsorted(rows, each) for each in batch])
+            tasks.append(call(map_batch, job, self._gathered(rows), places))
+        return [each for batch in compute(persist(tasks)) for each in batch.content]
+
+    def _gathered(self, rows: Array) -> Delayed:
+        """Return the task that joins these ascending rows, counted among those with a weight."""
+        wanted = np.split(rows, np.searchsorted(rows, self._starts[1:-1]))
+        chunks = zip(self._held, wanted, self._starts, strict=False)
+        pieces = [call(pick, held, Payload(own - start)) for held, own, start in chunks if len(own)]
+        return call(join, Payload(self._reader), *pieces)
+
+    @cached_property
+    def _reader(self) -> Reader:
+        return Reader(self.reads_as, self.dtype, self.feature_names, self.supervision[0])
+
+    @cached_property
+    def _starts(self) -> Array:
+        """Where each chunk starts among the rows that have a weight."""
+        if "sample_weight" not in self.remote.paired.columns and self.class_weight is None:
+            return self.remote.X.starts
+        job = shared((self.task, self._summary_targets[1]))
+        return np.cumsum([0, *compute(self.remote.map_labels(_count_weighted, job))])
+
+    @cached_property
+    def _held(self) -> list[Delayed]:
+        """Those rows, which the workers hold so that each keeps its position."""
+        job, X = shared((self.task, self._summary_targets[1])), self.remote.X
+        chunks = zip(
+            X.parts, self.remote.map_labels(_read_labels, job), X.starts.tolist(), strict=False
+        )
+        tasks = [call(hold, *each) for each in chunks]
+        return persist(fused(tasks) if self.remote.paired.is_tied else tasks)
 
     @cached_property
     def _chunks(self) -> list[Delayed]:
@@ -186,15 +253,25 @@ def _count_classes(y: Array, given: Array | None) -> list[tuple[object, float, f
     return [*zip(*(column.tolist() for column in columns), strict=True)]
 
 
+def _read_labels(
+    job: Payload[tuple[Task, Array | None]], y: Array, given: Array | None
+) -> Payload[Labels]:
+    (task, factors), weights = job.content, _weights(given, len(y))
+    if factors is None or not isinstance(task, Classes | Ranks):
+        return Payload(Labels(read_values(y, len(y)), weights))
+    labels, positions = np.unique(y.ravel(), return_inverse=True)
+    codes = positions_in(task.classes, labels)[positions]
+    return Payload(Labels(codes, weights * factors[codes], None, factors[codes]))
+
+
 def _encode(
     job: Payload[tuple[Task, Array | None]], y: Array, given: Array | None
 ) -> Payload[Targets]:
-    (task, factors), weights = job.content, _weights(given, len(y))
-    if factors is None or not isinstance(task, Classes | Ranks):
-        return Payload(task.targets(Labels(read_values(y, len(y)), weights)))
-    labels, positions = np.unique(y.ravel(), return_inverse=True)
-    codes = positions_in(task.classes, labels)[positions]
-    return Payload(task.targets(Labels(codes, weights * factors[codes])))
+    return Payload(job.content[0].targets(_read_labels(job, y, given).content))
+
+
+def _count_weighted(job: Payload[tuple[Task, Array | None]], y: Array, given: Array | None) -> int:
+    return int(np.count_nonzero(np.asarray(_read_labels(job, y, given).content.weights)))
 
 
 def _sum_values(job: Payload[tuple[Task, Array | None]], y: Array, given: Array | None) -> Array:

@@ -22,11 +22,15 @@ def improved_factors(
     y: Array,
     weights: Array | None,
     factors: Array,
+    number: int,
     random: np.random.Generator,
     work: Work,
 ) -> Array:
-    """Multiply the factors by the root mean square of a kernel ridge regression's gradient."""
-    some = random.permutation(len(rows))[: defaults.CELL_FACTOR_ROWS]
+    """Multiply the factors by the root mean square of a kernel ridge regression's gradient.
+
+    `number` counts the rounds from 0.
+    """
+    some = random.permutation(len(rows))[: defaults.CELL_FACTOR_ROWS[number]]
     scaled, y = (rows[some] - rows[some[0]]) * factors, y[some] - y[some].mean(axis=0)
     # Flags of other regions' levels, above all, don't vary here.
     varies = np.flatnonzero(scaled.any(axis=0))
@@ -43,7 +47,7 @@ def improved_factors(
     slopes = kernel[: len(first)] / np.where(first > _SAME * mean, first, np.inf)
     own = None if weights is None else weights[some]
     ridge = KernelRidge(kernel, y / np.abs(y).max(), own, True, is_kernel=True)
-    coef = ridge.solve(defaults.CELL_FACTOR_RIDGE / len(y))[0]
+    coef = ridge.solve(defaults.CELL_FACTOR_RIDGE / len(y), is_rough=True)[0]
     # A sum of the outputs with random signs has the same mean square as they have together.
     signs = random.choice([-1.0, 1.0], (len(first), y.shape[1]))
     slopes *= signs.astype(_SINGLE) @ coef.T.astype(_SINGLE)

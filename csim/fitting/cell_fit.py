@@ -108,11 +108,11 @@ class CellProblem:
             self.plan,
             self.measure.encoded(self.data.samples, self.data.dtype),
         )
-        while len(self.factors) < rounds:
-            rows, random = samples.unwrap(), self._random(1 + len(self.factors))
+        for number in range(len(self.factors), rounds):
+            rows, random = samples.unwrap(), self._random(1 + number)
             last = self.factors[-1] if self.factors else np.ones(rows.shape[1])
             y, weights = responses(self.data), self.data.targets.weights
-            self.factors.append(improved_factors(rows, y, weights, last, random, self.work))
+            self.factors.append(improved_factors(rows, y, weights, last, number, random, self.work))
         factors = self.factors[rounds - 1] if rounds else None
         data, count = (
             replace(self.data, samples=rescaled(samples, factors)),
@@ -182,7 +182,9 @@ class CellSolver:
             # The ridge that suits a density of samples is the same in cells of any size.
             alpha *= plan.sizes.usual / values.n_rows
         if plan.has_closed_form and self._is_square:
-            return FittedCell(self._cell, self._ridge.solve(alpha)[0].T)
+            return FittedCell(
+                self._cell, self._ridge.solve(alpha, plan.settings.alphas is None)[0].T
+            )
         work, gain = self.compared.work, 1 / math.sqrt(values.n_cols)
         source = LocalSource(self._cell.features(values, gain, work), work)
         alphas = np.full(len(data.targets.outputs), alpha)

@@ -104,6 +104,11 @@ class CellSearch:
                 return CellSearch(plan, some, cells, others)
         return None
 
+    @property
+    def is_local(self) -> bool:
+        sizes = self.plan.sizes
+        return sizes.count > 1 and sizes.usual <= defaults.MOST_LANDMARKS
+
     def thinned(self, random: np.random.Generator) -> "CellSearch":
         """Return the search on no more of each cell than a search can afford."""
         count = defaults.CELL_SEARCH_ROWS
@@ -141,24 +146,27 @@ class CellSearch:
         return Tuned(measure, 0, self._follow(cells, usual, start))
 
     def improved(self, first: Tuned) -> Tuned:
-        """Try the other transfers, and for a table the other metrics and the cells' factors."""
+        """Try the other transfers, and for a table the cells' factors and the other metrics."""
         settings, measure, cells = self.plan.settings, first.measure, self.kept.pop()
         options = [option.transfer for option in cells[0].compared.options(settings.transfers)]
         tuned = self._with_other_transfers(first, cells, options)
-        if not (settings.is_automatic and isinstance(measure, TableDistance)):
+        # Large cells are much like the whole, for which the measure was chosen.
+        if not (settings.is_automatic and isinstance(measure, TableDistance) and self.is_local):
             return tuned
-        for other in [measure.with_metric(each) for each in METRICS if each != measure.metric]:
-            cells = self._compare(self._problems(other), 0)
-            start = Tuned(other, 0, self._follow(cells, tuned.choice.transfer, tuned.best.step))
-            # Another rate seldom makes up for more.
-            if start.best.outcome.loss < defaults.CLOSE_METRIC * tuned.best.outcome.loss:
-                tuned = _better(tuned, self._with_other_transfers(start, cells, options))
-        problems = self._problems(tuned.measure)
-        for rounds in range(1, defaults.CELL_ROUNDS * (self.plan.sizes.count > 1) + 1):
+        problems = self._problems(measure)
+        for rounds in range(1, len(defaults.CELL_FACTOR_ROWS) + 1):
             cells = self._compare(problems, rounds)
             trials = self._follow(cells, tuned.choice.transfer, tuned.best.step)
-            if (tuned := _better(tuned, Tuned(tuned.measure, rounds, trials))).rounds < rounds:
+            if (tuned := _better(tuned, Tuned(measure, rounds, trials))).rounds < rounds:
                 break
+        # The factors don't depend on the metric.
+        for other in [measure.with_metric(each) for each in METRICS if each != measure.metric]:
+            cells = self._compare([replace(p, measure=other) for p in problems], tuned.rounds)
+            trials = self._follow(cells, tuned.choice.transfer, tuned.best.step)
+            found = Tuned(other, tuned.rounds, trials)
+            # Another rate seldom makes up for more.
+            if found.best.outcome.loss < defaults.CLOSE_METRIC * tuned.best.outcome.loss:
+                tuned = _better(tuned, self._with_other_transfers(found, cells, options))
         return tuned
 
     def outputs(self, choice: CellChoice) -> Array:

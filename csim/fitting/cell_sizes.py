@@ -77,7 +77,7 @@ def cell_sizes(
     while size > smallest and not is_affordable(size):
         size *= 0.9
     size = max(size, smallest)
-    if n_rows <= defaults.UNEVEN_CELLS * size:
+    if n_rows <= min(most, _overlap(size) * size):
         return CellSizes(1, 1.0, n_rows, most)
     count = max(3, round(_overlap(size) * n_rows / size))
     return CellSizes(count, _overlap(size), int(size), most)

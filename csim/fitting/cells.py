@@ -50,7 +50,11 @@ def fit_cells(
         )
     search = whole.thinned(random)
     tuned, judged = search.first(measure), whole if search is whole else whole.fewest()
-    rival = Rival.fitted(judged, measure, rival_landmarks(), random) if is_optional else None
+    rival = (
+        Rival.fitted(judged, measure, rival_landmarks(), random)
+        if is_optional and sizes.count > 1
+        else None
+    )
     # Small cells that lose at once would gain too little from the rest of the search.
     if rival and search is whole and not rival.loses_to(tuned.best.outputs):
         return None

@@ -45,16 +45,18 @@ class Rival:
         weights = np.ones(n_train) if weights is None else weights
 
         def best(option: TransferOption, values: Blocks, count: int) -> Trial:
-            features = option.fitted.apply(values, 1.0, work).store(work).astype(float, copy=False)
+            count = min(count, n_train)
+            some = values.take_rows(np.r_[:count, n_train : len(rows)])
+            features = option.fitted.apply(some, 1.0, work).store(work).astype(float, copy=False)
             features /= max(features.max(), -features.min()) or 1
             shares = weights[:count] / weights[:count].sum()
-            ridge = Ridge(features[: len(shares)], y[:count], shares, features[n_train:])
+            ridge = Ridge(features[:count], y[:count], shares, features[count:])
             start = len(defaults.PILOT_RIDGES) // 2
             path = search.held_out.follow(option, defaults.PILOT_RIDGES, ridge.predict, start)
             return best_trial(path)
 
         with blas_threads(work.threads()):
-            screened = [best(option, few, defaults.PILOT_ROWS) for option in options]
+            screened = [best(option, few, defaults.PILOT_ROWS // 2) for option in options]
             return Rival(search, best(best_trial(screened).choice.option, values, n_train).outputs)
 
     def loses_to(self, outputs: Array) -> bool:

@@ -21,8 +21,9 @@ _SINGLE_RIDGE = 2e-7
 _SINGLE_ROWS = 256
 # Shares of the number of rows, which bounds the eigenvalues of entries up to 1.
 _SHIFTS = 2.0 ** np.arange(-20, 1, 1 / 3)
-_REFINEMENTS = 8
-_TOLERANCE = 1e-8
+# Residuals, as shares of the targets. The first is all that float32 values allow.
+_ROUGH, _FINE = 2e-3, 1e-8
+_LEAST_PROGRESS = 3
 
 
 def is_symmetric(values: Array) -> bool:
@@ -69,11 +70,16 @@ class KernelRidge:
             values *= self._roots
             values *= self._roots[:, None]
         self._values = values
+        # Up to this ridge, float32 is not tried.
+        self._too_small = 0.0 if len(y) > _SINGLE_ROWS else np.inf
 
-    def solve(self, alpha: float) -> tuple[Array, Array]:
-        """Return a, with a column for each output, and b."""
+    def solve(self, alpha: float, is_rough: bool = False) -> tuple[Array, Array]:
+        """Return a, with a column for each output, and b. A rough one is good to three digits."""
         ridge = self._ridge(alpha)
-        if self.is_definite and (solved := self._refined(ridge)) is not None:
+        if (
+            self.is_definite
+            and (solved := self._refined(ridge, _ROUGH if is_rough else _FINE)) is not None
+        ):
             dual, intercept = self._centred(solved)
             return dual * (self._roots[:, None] / self._unit), intercept
         _, axes, back = self._spectrum
@@ -114,18 +120,20 @@ class KernelRidge:
     def _factor(self, ridge: float, dtype: DType) -> Cholesky | None:
         return Cholesky.of(self._values, ridge, dtype)
 
-    def _refined(self, ridge: float) -> Array | None:
-        """Solve for the sides. A float32 factor's solution is refined to the values' precision."""
+    def _refined(self, ridge: float, tolerance: float) -> Array | None:
+        """Solve for the sides: by a float32 factor if refining its solution converges."""
         values, sides = self._values, self._sides
-        if self._precision(ridge) == _SINGLE and (factor := self._factor(ridge, _SINGLE)):
-            solved = factor.solve(sides)
-            for _ in range(_REFINEMENTS):
-                if values.dtype == _SINGLE:
+        if ridge > self._too_small and (factor := self._factor(ridge, _SINGLE)):
+            solved, sizes, last = factor.solve(sides), np.abs(sides).max(axis=0) + 1e-300, np.inf
+            while True:
+                errors = sides - values @ solved.astype(values.dtype) - ridge * solved
+                error = float((np.abs(errors).max(axis=0) / sizes).max())
+                if error <= (tolerance if values.dtype == _DOUBLE else max(tolerance, _ROUGH)):
                     return solved
-                errors = sides - values @ solved - ridge * solved
-                if (np.abs(errors).max(axis=0) <= _TOLERANCE * np.abs(sides).max(axis=0)).all():
-                    return solved
-                solved += factor.solve(errors)
+                if not error < last / _LEAST_PROGRESS:
+                    break
+                solved, last = solved + factor.solve(errors), error
+        factor, self._too_small = None, max(self._too_small, ridge)
         factor = self._factor(ridge, _DOUBLE)
         return None if factor is None else factor.solve(sides)
 
