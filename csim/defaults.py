@@ -169,6 +169,8 @@ PATH_GAIN = 0.003
 # The rows of a cell. Small ones lose little where few dimensions matter locally. Where the pilot
 # wants more landmarks than a single model gets, a cell gets them, as far as the work allows.
 CELL_ROWS = (1100, 8000)
+# There every border costs accuracy, so cells also grow until they are this few.
+FEW_CELLS = 8
 # A cell's rows over those whose best cell it is, at these sizes.
 CELL_OVERLAPS = (1.3, 2.0)
 OVERLAP_ROWS = (1300, 4000)

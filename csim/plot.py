@@ -169,7 +169,7 @@ def embedding(model: BaseEstimator, X: Any, y: Any = None, *, ax: Axes | None = 
     features = transformer.transform(X)
     if issparse(features):  # Of cells' many landmarks, the samples may meet few.
         features = features[:, np.union1d(features.indices, [0])]
-        require_memory(*features.shape, 24, "Draw fewer samples.")
+        require_memory(features.shape[0], features.shape[1], 24, "Draw fewer samples.")
     features = np.array(dense_rows(features), np.float64)
     left, sizes, _ = randomized_svd(features - features.mean(axis=0), 2, random_state=0)
     ax, (first, second) = _axes(ax), np.pad(left * sizes, ((0, 0), (0, 2 - len(sizes)))).T

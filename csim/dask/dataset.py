@@ -158,7 +158,7 @@ class DaskDataset(Dataset):
     def map_subsets(
         self, function: Callable[[Dataset, Work], Result], subsets: list[Array], threads: Threads
     ) -> list[Result]:
-        job, tasks = shared(function), []
+        job, tasks = shared((function, Work(1, False, threads.work.max_bytes))), []
         # A task for each subset and chunk would swamp the scheduler.
         step = -(-len(subsets) // _MOST_BATCHES)
         for batch in (subsets[first : first + step] for first in range(0, len(subsets), step)):

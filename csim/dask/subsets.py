@@ -71,12 +71,14 @@ def map_chunk(
 
 
 def map_batch(
-    job: Payload[Callable[[Dataset, Work], Result]], batch: Gathered, subsets: Payload[list[Array]]
+    job: Payload[tuple[Callable[[Dataset, Work], Result], Work]],
+    batch: Gathered,
+    subsets: Payload[list[Array]],
 ) -> Payload[list[Result]]:
-    data = batch.content[0]
+    data, (function, work) = batch.content[0], job.content
     task, labels = data.supervision
     if not (task.has_classes or task.has_ranks):  # Wild targets are clipped as in any chunk.
         values = data.targets.values + task.score_offset
         data = replace(data, labels=replace(labels, y=values.reshape(labels.y.shape)))
     with blas_threads(1):
-        return Payload([job.content(data.subset(rows), ONE_TASK) for rows in subsets.content])
+        return Payload([function(data.subset(rows), work) for rows in subsets.content])

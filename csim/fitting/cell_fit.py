@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from csim import defaults
-from csim.blocks import Array, Blocks, Work
+from csim.blocks import Array, Blocks, DType, Work
 from csim.blocks.pool import Threads
 from csim.fitting.cell_factors import improved_factors
 from csim.fitting.dataset import Dataset
@@ -65,6 +65,8 @@ class CellPlan:
     baseline: Array | None
     has_closed_form: bool
     sizes: CellSizes
+    # In which the samples are encoded and compared.
+    dtype: DType
 
     def threads(self, size: int, count: int) -> Threads:
         """Return how to share the threads among so many cells of this many rows."""
@@ -83,13 +85,16 @@ class CellPlan:
 
 def plan_cells(data: Dataset, settings: LinearSettings, sizes: CellSizes, seed: int) -> CellPlan:
     has_closed_form, baseline = allows_least_squares(data, settings), None
+    # Encoded columns vary by about 1, and classes need no more than a few digits of a score.
+    is_rough = settings.alphas is None and data.targets.kind.has_classes and has_closed_form
+    dtype = np.dtype(np.float32) if is_rough and settings.measure.is_encoded else data.dtype
     # Cells must agree on what a score means, so ranks get their thresholds afterwards.
     if has_closed_form or data.targets.kind.has_ranks:
         mean = np.average(responses(data), axis=0, weights=data.targets.weights)
         data = as_numbers(data, baseline := mean * settings.fit_intercept)
     own = replace(settings, whiten="kernel" if has_closed_form else settings.whiten)
     trainer = make_trainer(data, replace(own, fit_intercept=False), seed)
-    return CellPlan(settings, trainer, baseline, has_closed_form, sizes)
+    return CellPlan(settings, trainer, baseline, has_closed_form, sizes, dtype)
 
 
 @dataclass(frozen=True)
@@ -106,7 +111,7 @@ class CellProblem:
     def compared(self, rounds: int) -> "ComparedCell":
         plan, (measure, samples) = (
             self.plan,
-            self.measure.encoded(self.data.samples, self.data.dtype),
+            self.measure.encoded(self.data.samples, self.plan.dtype),
         )
         for number in range(len(self.factors), rounds):
             rows, random = samples.unwrap(), self._random(1 + number)
@@ -115,7 +120,7 @@ class CellProblem:
             self.factors.append(improved_factors(rows, y, weights, last, number, random, self.work))
         factors = self.factors[rounds - 1] if rounds else None
         data, count = (
-            replace(self.data, samples=rescaled(samples, factors)),
+            replace(self.data, samples=rescaled(samples, factors), dtype=plan.dtype),
             plan.settings.n_landmarks,
         )
         if count == "auto":

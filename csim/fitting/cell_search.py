@@ -86,7 +86,7 @@ class CellSearch:
         # A search holds the values of all its cells.
         size = min(plan.sizes.usual, defaults.CELL_SEARCH_ROWS)
         room = plan.settings.work.max_bytes / (defaults.CELL_PAIR_BYTES * size**2)
-        order = order[: int(max(1, min(enough + 1, room)))]
+        order = order[: max(1, int(min(int(enough) + 1, room)))]
         drawn = random.choice(data.n_rows, min(data.n_rows, defaults.RIVAL_ROWS), replace=False)
         rows = np.unique(np.concatenate([drawn, *(parts.members[cell] for cell in order)]))
         some = data.subset(rows)
@@ -193,7 +193,7 @@ class CellSearch:
 
     def _tested(self, problem: CellProblem, rounds: int, test: Array) -> _Tested:
         compared = problem.compared(rounds)
-        new = problem.measure.encoded(self.data.samples.select(test), self.data.dtype)[1]
+        new = problem.measure.encoded(self.data.samples.select(test), self.plan.dtype)[1]
         return _Tested(compared, compared.compare(new).stored(problem.work))
 
     def _follow(self, cells: list[_Tested], transfer: Transfer, start: int) -> list[Trial]:
@@ -210,7 +210,8 @@ class CellSearch:
         self, tuned: Tuned, cells: list[_Tested], options: list[Transfer]
     ) -> Tuned:
         """Try them all, except that automatic rates are followed only while they gain."""
-        paths = {options.index(tuned.choice.transfer): tuned.trials}
+        start = options.index(tuned.choice.transfer)
+        paths = {start: tuned.trials}
 
         def outcome(number: int) -> Outcome:
             if number not in paths:
@@ -220,7 +221,7 @@ class CellSearch:
         ordered = 0
         if self.plan.settings.transfers.is_automatic:
             ordered = sum(not isinstance(each, Capped) for each in options)
-            walk(ordered, *paths, outcome, defaults.PATH_GAIN)
+            walk(ordered, start, outcome, defaults.PATH_GAIN)
         for number in range(ordered, len(options)):
             outcome(number)
         return tuned._replace(trials=[trial for k in sorted(paths) for trial in paths[k]])

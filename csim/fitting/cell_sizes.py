@@ -69,11 +69,10 @@ def cell_sizes(
     if pair_cost > defaults.COSTLY_PAIR and not is_affordable(smallest):
         return None
     wanted = defaults.USUAL_LANDMARKS * 2 ** min(gain() / defaults.GAIN_PER_DOUBLING, 10)
-    size = (
-        min(wanted, largest, most / defaults.UNEVEN_CELLS)
-        if wanted > defaults.MOST_LANDMARKS
-        else 0
-    )
+    size = float(smallest)
+    if wanted > defaults.MOST_LANDMARKS:
+        wanted = max(wanted, defaults.CELL_OVERLAPS[1] * n_rows / defaults.FEW_CELLS)
+        size = min(wanted, largest, most / defaults.UNEVEN_CELLS)
     while size > smallest and not is_affordable(size):
         size *= 0.9
     size = max(size, smallest)

@@ -108,10 +108,12 @@ class Dataset:
         task, labels = self.supervision
         # What is wild has been judged on all the rows.
         task = replace(task, clips=False) if isinstance(task, Numbers) else task
-        own = (None if each is None else each[rows] for each in (self.groups, self.landmark_mask))
+        groups = None if self.groups is None else self.groups[rows]
         samples = self.samples.select(rows)
         # A splitter needs no more of X than its length.
-        return Dataset(rows, self.feature_names, samples, self.dtype, task, labels.take(rows), *own)
+        return Dataset(
+            rows, self.feature_names, samples, self.dtype, task, labels.take(rows), groups
+        )
 
     def given_rows(self, positions: Array) -> Array:
         return positions if self.rows is None else self.rows[positions]

@@ -11,7 +11,7 @@ from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
 from csim.model.linear import Weights
-from csim.model.transfer import Exponential
+from csim.model.transfer import Exponential, Transfer
 from csim.solvers.base import Stopping
 from csim.solvers.lbfgs import LbfgsSolver
 from csim.solvers.objective import Objective
@@ -63,8 +63,8 @@ def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
         return transfers
     exponentials = tuple(map(Exponential, defaults.KERNEL_EXPONENTIAL_RATES))
     # Minus a distance is never definite, and a mild exponential is as straight.
-    options = ("identity", *exponentials) if measure.sign > 0 else exponentials
-    return replace(transfers, options=options, default=options.index(exponentials[1]))
+    plain: tuple[Transfer, ...] = ("identity",) if measure.sign > 0 else ()
+    return replace(transfers, options=plain + exponentials, default=len(plain) + 1)
 
 
 def is_kernel(measure: Measure, option: TransferOption) -> bool:
