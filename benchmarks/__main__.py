@@ -15,6 +15,7 @@ from benchmarks import (
     pair_methods,
     pipelines,
     published,
+    routes,
     streaming,
     tangent,
     transport,
@@ -37,6 +38,7 @@ SUITES = {
         pair_methods,
         accuracy,
         defaults,
+        routes,
         streaming,
     )
     for function in module.SUITES

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
@@ -27,6 +28,7 @@ from csim.fitting.dataset import Dataset
 from csim.measures.gower import Gower
 from csim.measures.precomputed import Precomputed
 from csim.measures.registry import as_measure
+from csim.model.cells import CellEmbedding
 from csim.samples.frames import is_frame, is_series
 from csim.samples.items import count_items, take_items
 from csim.samples.matrices import dense_rows
@@ -122,28 +124,37 @@ def transform(model: BaseEstimator, X: Any) -> Any:
     if not hasattr(embedding, "transform"):
         raise TypeError(f"{type(model).__name__} has no embedding.")
     fitted = model_of(embedding)
-    return _apply(embedding, "transform", X, (fitted.width,), fitted.landmarks.dtype)
+    is_sparse = isinstance(fitted, CellEmbedding)
+    return _apply(embedding, "transform", X, (fitted.width,), fitted.landmarks.dtype, is_sparse)
 
 
-def _apply(model: BaseEstimator, method: str, X: Any, shape: tuple[int, ...], dtype: DType) -> Any:
+def _apply(
+    model: BaseEstimator,
+    method: str,
+    X: Any,
+    shape: tuple[int, ...],
+    dtype: DType,
+    is_sparse: bool = False,
+) -> Any:
     array = import_extra("dask.array", "dask", "csim.dask")
     check_collection(X, "X")
     quiet = copy.copy(model).set_params(n_jobs=1, verbose=False)
     job = shared(getattr(quiet, method))
+    # Dask joins SciPy's sparse matrices, but in older releases not its sparse arrays.
+    empty = csr_matrix((0, *shape), dtype=dtype) if is_sparse else np.empty((0, *shape), dtype)
     parts = [
-        array.from_delayed(call(_run, job, part, shape, dtype), (length, *shape), dtype)
+        array.from_delayed(call(_run, job, part, Payload(empty)), (length, *shape), meta=empty)
         for part, length in zip(*delayed_rows(X), strict=True)
     ]
     return array.concatenate(parts, allow_unknown_chunksizes=True)
 
 
-def _run(
-    method: Payload[Callable[[Any], Array]], chunk: Any, shape: tuple[int, ...], dtype: DType
-) -> Array:
+def _run(method: Payload[Callable[[Any], Array]], chunk: Any, empty: Payload[Array]) -> Any:
     samples = chunk if hasattr(chunk, "shape") else list(chunk)
     if count_items(samples) == 0:
-        return np.empty((0, *shape), dtype)
-    return np.asarray(dense_rows(method.content(samples)))
+        return empty.content
+    found = method.content(samples)
+    return csr_matrix(found) if issparse(empty.content) else np.asarray(dense_rows(found))
 
 
 def _check_supported(model: BaseEstimator) -> None:

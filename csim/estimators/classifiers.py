@@ -61,6 +61,10 @@ class LandmarkClassifier(_Classifier):
         More than there are samples means all. It doesn't apply to your own landmarks.
     landmarks : "random", "dselect", "farthest" or samples
         How training samples are chosen (see `dselect`), or your own landmarks.
+    n_cells : int or "auto"
+        The number of overlapping regions with a local model each. `n_landmarks` and `n_nonzero`
+        then count for each cell. "auto" takes cells where validation shows a gain, and only while
+        `n_landmarks` is "auto" too.
     n_nonzero : int or None
         Keep at most this many of those landmarks, chosen greedily.
     transfer : "auto", "identity", "log", Exponential, Capped, callable or a list of those
@@ -76,8 +80,10 @@ class LandmarkClassifier(_Classifier):
         A bound on ‖w‖.
     fit_intercept : bool
     solver : "auto", "pegasos" or "exact"
-    whiten : bool or "auto"
+    whiten : bool, "kernel" or "auto"
         Whether to train on whitened features. `alpha` and `radius` then apply to their weights.
+        "kernel" whitens by the landmarks' own similarities, as a kernel method does. "auto" may
+        take it only while `alpha` is "auto" too.
     max_iter : int
         The most epochs or iterations. Reaching it gives a `ConvergenceWarning`.
     tol : float, "auto" or None
@@ -109,8 +115,12 @@ class LandmarkClassifier(_Classifier):
     landmarks_ : samples
         Those that prediction needs. They are not to be changed in place.
     landmark_indices_ : array or None
-        Their training rows, ascending; None for your own landmarks.
+        Their training rows, ascending; None for your own landmarks. A row stands once for each of
+        its cells.
+    n_cells_ : int
+        It can be below `n_cells` if the measure can't tell the samples apart.
     embedding_ : LandmarkEmbedding
+        With several cells, its features are sparse.
     coef_, intercept_ : arrays
         The scores are `embedding_.transform(X) @ coef_.T + intercept_`.
     n_iter_ : int

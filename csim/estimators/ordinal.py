@@ -37,7 +37,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         "auto" is "logistic", which gives `predict_proba`.
     scoring : str, scorer or None
         What validation maximises. None minimises the loss.
-    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+    similarity, n_landmarks, landmarks, n_cells, n_nonzero, transfer, penalty, alpha, radius
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, cv, class_weight, dtype, max_memory, n_jobs
         As in `LandmarkClassifier`.
@@ -51,7 +51,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     thresholds_ : array
         Ascending. The i-th lies between `classes_[i]` and `classes_[i + 1]`.
     coef_, intercept_ : array and float
-    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, n_cells_, embedding_
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.

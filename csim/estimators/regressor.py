@@ -27,7 +27,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
         a tenth, or for "huber" a half, of y's robust standard deviation.
     scoring : str, scorer or None
         What validation maximises. None minimises the loss.
-    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+    similarity, n_landmarks, landmarks, n_cells, n_nonzero, transfer, penalty, alpha, radius
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, cv, dtype, max_memory, n_jobs, random_state
         As in `LandmarkClassifier`.
@@ -38,7 +38,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
     ----------
     coef_, intercept_ : array and float
         If y has two dimensions, one of each for each column.
-    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, n_cells_, embedding_
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.

@@ -8,7 +8,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import require_memory
 from csim.fitting.dataset import Dataset
-from csim.fitting.least_squares import allows_least_squares
+from csim.fitting.least_squares import allows_least_squares, prefers_least_squares
 from csim.fitting.partition import CellSizes
 from csim.fitting.placement import has_sparse_values
 from csim.fitting.settings import LinearSettings
@@ -51,6 +51,7 @@ def cell_sizes(
         is_word(settings.n_landmarks, "auto")
         and n_rows > defaults.CLOSED_FORM_ROWS
         and allows_least_squares(data, settings)
+        and prefers_least_squares(settings, measure)
         and data.landmark_mask is None
         and not data.samples.holds_values
         and most >= smallest

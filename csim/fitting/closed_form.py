@@ -56,9 +56,11 @@ class ClosedForm:
                 results = self._held_out.validation(trials).report() if is_open else None
             else:
                 choice = Choice(options[0], *settings.alphas or ())
-            kernel = self._kernel(choice.option)
-            centre = kernel.mean(axis=0, dtype=np.float64)
-            coef, intercept = self._solver(choice.option, kernel).solve(choice.alpha)
+            with self.work.progress("training", 1, " fits") as advance:
+                kernel = self._kernel(choice.option)
+                centre = kernel.mean(axis=0, dtype=np.float64)
+                coef, intercept = self._solver(choice.option, kernel).solve(choice.alpha)
+                advance(1)
         # Ψ divides by this.
         root, task = math.sqrt(self._size), calibration.task
         weights = calibration.weights(root * coef.T, intercept, self.data.targets)
@@ -75,7 +77,7 @@ class ClosedForm:
         if not self.settings.transfers.is_automatic:
             return [t for path in self._paths(options, start, "validating") for t in path], None
         some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
-        paths = some._paths(options, start, "screening")
+        paths = some._paths(options, start, "validating" if some is self else "screening")
         screening = as_screening(paths)
         if some is not self:
             ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
@@ -84,21 +86,23 @@ class ClosedForm:
         return [trial for path in paths for trial in path], screening
 
     def _paths(self, options: list[TransferOption], start: int, label: str) -> list[list[Trial]]:
-        paths, given = [], self.settings.alphas
+        paths: list[list[Trial]] = []
         for option in self.work.each(options, label, " transfers"):
-            kernel = self._kernel(option)
-            alphas = given or defaults.KERNEL_RIDGES * kernel_variance(kernel) / self._size
-            scores_at = self._held_out_scores(option, kernel)
-            first = None if given else start
-            paths.append(self._held_out.follow(option, np.array(alphas), scores_at, first))
-            start = best_trial(paths[-1]).step
+            paths.append(self._path(option, best_trial(paths[-1]).step if paths else start))
         return paths
 
+    def _path(self, option: TransferOption, start: int) -> list[Trial]:
+        kernel, given = self._kernel(option), self.settings.alphas
+        alphas = np.array(given or defaults.KERNEL_RIDGES * kernel_variance(kernel) / self._size)
+        scores_at = self._held_out_scores(option, kernel)
+        return self._held_out.follow(option, alphas, scores_at, None if given else start)
+
     def _held_out_scores(self, option: TransferOption, kernel: Array) -> Callable[[float], Array]:
+        """Leave one out where that is exact, and otherwise go by the folds."""
         if is_word(self.settings.cv, "auto"):
-            solver = self._solver(option, kernel.copy())
-            if solver.is_definite:
+            if (solver := self._solver(option, kernel)).is_definite:
                 return lambda alpha: solver.held_out(alpha, self._groups)[self._held_out.rows]
+            kernel = self._kernel(option)
         parts = [
             (self._solver(option, kernel[np.ix_(train, train)], train), kernel[np.ix_(test, train)])
             for train, test in self.folds

@@ -67,12 +67,20 @@ def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
     return replace(transfers, options=plain + exponentials, default=len(plain) + 1)
 
 
+def keeps_definite(measure: Measure, transfer: Transfer) -> bool:
+    return isinstance(transfer, Exponential) or (transfer == "identity" and measure.sign > 0)
+
+
 def is_kernel(measure: Measure, option: TransferOption) -> bool:
     """Whether the transferred values are known to be positive semidefinite."""
-    is_plain = option.transfer == "identity" and measure.sign > 0
-    is_unclipped = np.isinf(option.fitted.bound)
-    keeps_definite = is_plain or isinstance(option.transfer, Exponential)
-    return bool(measure.is_definite and keeps_definite and is_unclipped)
+    is_unclipped = bool(np.isinf(option.fitted.bound))
+    return measure.is_definite and keeps_definite(measure, option.transfer) and is_unclipped
+
+
+def prefers_least_squares(settings: LinearSettings, measure: Measure) -> bool:
+    """Whether the kernel penalty is asked for, or the transfers leave it a kernel to work on."""
+    options = kernel_transfers(settings.transfers, measure).options
+    return settings.whiten == "kernel" or all(keeps_definite(measure, each) for each in options)
 
 
 def kernel_variance(values: Array) -> float:

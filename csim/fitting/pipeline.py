@@ -73,7 +73,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
     with ExitStack() as files:
         # 4. Compare the samples with them, once if the values will be read again.
         work, searches = settings.work, is_open(settings, trainer)
-        is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, splits)
+        is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, measure, splits)
         if searches or placement.is_costly or len(designs) > 1 or is_square:
             values, work = cache_values(values, placement.is_costly, files, work)
         source, targets = data.all_rows(landmarks, values, work)

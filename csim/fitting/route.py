@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from csim import defaults
 from csim.blocks import Blocks, Work
-from csim.fitting.least_squares import allows_least_squares
+from csim.fitting.least_squares import allows_least_squares, prefers_least_squares
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import affordable_count, has_sparse_values
 from csim.fitting.settings import LinearSettings
@@ -16,12 +16,13 @@ from csim.support.parameters import is_word
 from csim.tasks.classes import has_rare_class
 
 
-def allows_closed_form(settings: LinearSettings, splits: Splits) -> bool:
+def allows_closed_form(settings: LinearSettings, measure: Measure, splits: Splits) -> bool:
     """Whether it applies to these settings and labels, if every sample is a landmark."""
     data = splits.data
     task, labels = data.supervision
     return (
         allows_least_squares(data, settings)
+        and prefers_least_squares(settings, measure)
         and data.is_local
         and defaults.CLOSED_FORM_BYTES * data.n_rows**2 <= settings.work.max_bytes
         and not has_sparse_values(data.samples)
@@ -41,7 +42,7 @@ def with_all_landmarks(
     if (
         suits
         and affordable_count(size, cost, size) >= size
-        and allows_closed_form(settings, splits)
+        and allows_closed_form(settings, measure, splits)
     ):
         return replace(settings, n_landmarks="all")
     return settings

@@ -8,7 +8,6 @@ from bisect import bisect_left
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import issymmetric
 
 from csim.blocks import Array, DType
 from csim.solvers.cholesky import Cholesky
@@ -24,10 +23,14 @@ _SHIFTS = 2.0 ** np.arange(-20, 1, 1 / 3)
 # Residuals, as shares of the targets. The first is all that float32 values allow.
 _ROUGH, _FINE = 2e-3, 1e-8
 _LEAST_PROGRESS = 3
+_STRIP = 64
 
 
 def is_symmetric(values: Array) -> bool:
-    return bool(issymmetric(values, atol=rounding_of(values, values.dtype) / len(values) ** 0.5))
+    slack = rounding_of(values, values.dtype) / len(values) ** 0.5
+    # In strips, to make no copy of the whole.
+    strips = (slice(first, first + _STRIP) for first in range(0, len(values), _STRIP))
+    return all(np.abs(values[s] - values[:, s].T).max() <= slack for s in strips)
 
 
 def is_definite(values: Array) -> bool:
@@ -38,8 +41,11 @@ def is_definite(values: Array) -> bool:
 
 def definite_shift(values: Array) -> float:
     """Return what to add to a symmetric matrix's diagonal to make it safely definite."""
-    unit = float(np.abs(values).max()) or 1.0
-    scaled, shifts = (values / unit).astype(_SINGLE), len(values) * _SHIFTS
+    unit = _largest(values)
+    scaled, shifts = (
+        np.divide(values, unit, out=np.empty(values.shape, _SINGLE)),
+        len(values) * _SHIFTS,
+    )
     passing = bisect_left(shifts, True, key=lambda s: Cholesky.of(scaled, s, _SINGLE) is not None)
     return unit * float(shifts[min(passing + 1, len(shifts) - 1)])
 
@@ -55,7 +61,7 @@ class KernelRidge:
     ) -> None:
         self._y, self._fit_intercept = y, fit_intercept
         # In this unit no square overflows, and float32 holds any value.
-        self._unit = float(np.abs(values.diagonal() if is_kernel else values).max()) or 1.0
+        self._unit = _largest(values.diagonal() if is_kernel else values)
         if not 1e-3 < self._unit < 1e3:
             values /= self._unit
         else:
@@ -160,6 +166,10 @@ class KernelRidge:
         features = self._roots[:, None] * (values @ whitening)
         eigenvalues, axes = np.linalg.eigh(features @ features.T)
         return np.maximum(eigenvalues, 0), axes, whitening @ (features.T @ axes)
+
+
+def _largest(values: Array) -> float:
+    return float(max(values.max(), -values.min())) or 1.0
 
 
 def _members_by_size(groups: Array) -> list[Array]:

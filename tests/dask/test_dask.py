@@ -72,6 +72,31 @@ def test_it_matches_the_local_fit(data, model):
     assert_allclose(csim.dask.transform(fitted, lazy).compute(), fitted.embedding_.transform(X))
 
 
+@pytest.mark.parametrize(
+    "kind", [csim.LandmarkClassifier, csim.LandmarkRegressor, csim.LandmarkOrdinalRegressor]
+)
+def test_cells_match_the_local_fit(data, kind):
+    (X, y), weights = data, np.arange(900) % 5 * (np.arange(900) >= 100)
+    model = kind("euclidean", n_cells=4, transfer=csim.Exponential(), alpha=1e-3, whiten="kernel")
+    local = clone(model.set_params(random_state=0)).fit(X, y, weights)
+    lazy = da.from_array(X, ((100, 500, 300), 3))
+    csim.dask.fit(model, lazy, y, weights)
+    assert_array_equal(model.landmark_indices_, local.landmark_indices_)
+    assert_allclose(scores(model, X), scores(local, X), atol=1e-3)
+    features = csim.dask.transform(model, lazy).compute()
+    assert_allclose(features.toarray(), local.embedding_.transform(X).toarray())
+
+
+def test_cells_of_a_shuffled_frame_on_workers(client, random):
+    frame = pd.DataFrame({"x": random.random(600), "kind": random.choice([*"abc"], 600)})
+    frame["y"] = (frame.x > 0.5) ^ (frame.kind == "b")
+    lazy = dd.from_pandas(frame, npartitions=3).shuffle("kind")
+    model = csim.LandmarkClassifier(n_cells=3, random_state=0)
+    csim.dask.fit(model, lazy[["x", "kind"]], lazy["y"])
+    assert model.n_cells_ == 3
+    assert model.score(frame[["x", "kind"]], frame.y) > 0.98
+
+
 def test_the_defaults_and_string_labels(data, tmp_path):
     X, labels = data[0], np.array(["a", "b", "c"])[data[1]]
     model = csim.dask.fit(

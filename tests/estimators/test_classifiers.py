@@ -184,7 +184,7 @@ def test_a_failed_fit_keeps_the_model(make, blobs):
 
 def test_stopping_early_warns(make, blobs):
     with pytest.warns(ConvergenceWarning, match="max_iter=1 "):
-        make(max_iter=1).fit(*blobs)
+        make(max_iter=1, loss="squared_hinge").fit(*blobs)
 
 
 @pytest.mark.parametrize(

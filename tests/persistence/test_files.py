@@ -19,7 +19,7 @@ from csim.measures.registry import MEASURES
 from csim.persistence.format2 import ESTIMATORS, RECORDS, fields_of
 from fuzz.saved_models import forge, members_of
 from tests.processes import ROOT, run_python
-from tests.saved.cases import CASES, CURRENT, FOLDER, outputs_of
+from tests.saved.cases import CASES, CURRENT, FOLDER, LATER_CASES, outputs_of
 
 SAVED = FOLDER / "LandmarkRegressor.csim"
 
@@ -34,16 +34,20 @@ def round_trip(model, path, **code):
     return csim.load(path, **code)
 
 
-@pytest.mark.parametrize("folder", [FOLDER, CURRENT], ids=lambda folder: folder.name)
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [(FOLDER, name) for name in CASES] + [(CURRENT, name) for name in CASES | LATER_CASES],
+    ids=lambda each: getattr(each, "name", each),
+)
 def test_every_format_still_loads(name, folder):
-    model = csim.load(folder / f"{name}.csim", **CASES[name].code)
+    case = (CASES | LATER_CASES)[name]
+    model = csim.load(folder / f"{name}.csim", **case.code)
     expected = json.loads((folder / f"{name}.json").read_text())
-    found = outputs_of(model, CASES[name].samples)
+    found = outputs_of(model, case.samples)
     if (name, folder) == ("LandmarkOrdinalRegressor", FOLDER):  # No probabilities are on record.
         found = found[:, [0, -1]]
     assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
-    assert repr(model) == repr(CASES[name].model)
+    assert repr(model) == repr(case.model)
 
 
 def test_every_estimator_has_a_file():
@@ -245,9 +249,9 @@ def names_in(node):
         yield from names_in(value) if isinstance(value, dict | list) else ()
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES | LATER_CASES)
 def test_a_new_file_is_plain_json_and_arrays_that_predict_the_same(name, path):
-    case = CASES[name]
+    case = (CASES | LATER_CASES)[name]
     model = csim.load(FOLDER / f"{name}.csim", **case.code)
     loaded = round_trip(model, path, **case.code)
     assert_array_equal(outputs_of(loaded, case.samples), outputs_of(model, case.samples))

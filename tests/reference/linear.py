@@ -77,3 +77,14 @@ def l1_optimum(loss, X, y, alpha):
         bounds=bounds,
         options={"ftol": 1e-14, "maxiter": 2000},
     ).fun
+
+
+def kernel_penalised(C, W, y, alpha, weights=None, intercept=True):
+    """Return the a and b that minimise the weighted mean of (Ca + b − y)², plus alpha · aᵀ|W|a."""
+    shares = np.full(len(C), 1 / len(C)) if weights is None else weights / weights.sum()
+    eigenvalues, axes = np.linalg.eigh((W + W.T) / 2)
+    centre, mean = shares @ C * intercept, shares @ y * intercept
+    scaled = (C - centre).T * shares
+    system = scaled @ (C - centre) + alpha * (axes * np.abs(eigenvalues)) @ axes.T
+    coef = np.linalg.solve(system, scaled @ (y - mean))
+    return coef, mean - centre @ coef

@@ -167,6 +167,8 @@ CASES |= {
         _Y,
     ),
 }
+# Those that format 1 had no way to hold.
+LATER_CASES = {"cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE)}
 
 
 def outputs_of(model, X):
@@ -186,7 +188,7 @@ def fitted(case):
 
 if __name__ == "__main__":
     CURRENT.mkdir(exist_ok=True)
-    for name, case in CASES.items():
+    for name, case in (CASES | LATER_CASES).items():
         if not (path := CURRENT / f"{name}.csim").exists():
             csim.save(model := fitted(case), path)
             path.with_suffix(".json").write_text(
