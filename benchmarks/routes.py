@@ -5,6 +5,7 @@ import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from timeit import timeit
 
 import numpy as np
 from sklearn.model_selection import train_test_split
@@ -29,7 +30,7 @@ def _fit_and_predict(datasets: Datasets, step: int) -> dict[str, float]:
     fit = timed(partial(model.fit, data.X_train, data.y_train))[1]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
     accuracy, predict = timed(partial(model.score, data.X_test, data.y_test))
-    rows = [timed(partial(model.predict, row[None]), rest=False)[1] for row in data.X_test[:1000]]
+    rows = [timeit(partial(model.predict, row[None]), number=1) for row in data.X_test[:1000]]
     found = {"accuracy": accuracy, "fit": fit, "predict": predict, "GB": peak}
     return found | {"cells": model.n_cells_, "row, ms": 1e3 * float(np.median(rows))}
 

@@ -252,7 +252,7 @@ def names_in(node):
 @pytest.mark.parametrize("name", CASES | LATER_CASES)
 def test_a_new_file_is_plain_json_and_arrays_that_predict_the_same(name, path):
     case = (CASES | LATER_CASES)[name]
-    model = csim.load(FOLDER / f"{name}.csim", **case.code)
+    model = csim.load((FOLDER if name in CASES else CURRENT) / f"{name}.csim", **case.code)
     loaded = round_trip(model, path, **case.code)
     assert_array_equal(outputs_of(loaded, case.samples), outputs_of(model, case.samples))
     assert vars(loaded).keys() == vars(model).keys()
