@@ -64,7 +64,8 @@ def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
     exponentials = tuple(map(Exponential, defaults.KERNEL_EXPONENTIAL_RATES))
     # Minus a distance is never definite, and a mild exponential is as straight.
     plain: tuple[Transfer, ...] = ("identity",) if measure.sign > 0 else ()
-    return replace(transfers, options=plain + exponentials, default=len(plain) + 1)
+    # A true kernel's diagonal acts as a ridge, and needs no cap.
+    return Transfers(plain + exponentials, len(plain) + 1, True, may_cap=not measure.is_definite)
 
 
 def keeps_definite(measure: Measure, transfer: Transfer) -> bool:

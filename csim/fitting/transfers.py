@@ -28,6 +28,8 @@ class Transfers:
     default: int = 0
     # Whether they are those of "auto" for single landmarks, which the pilot screens.
     is_automatic: bool = False
+    # Whether `Capped` ones join them if the diagonal is heavy.
+    may_cap: bool = False
 
     @staticmethod
     def checked(transfer: object, for_pairs: bool) -> "Transfers":
@@ -37,7 +39,9 @@ class Transfers:
         if for_pairs:
             return Transfers(tuple(map(Ramp, defaults.RAMP_SLOPES)))
         exponentials = map(Exponential, defaults.EXPONENTIAL_RATES)
-        return Transfers(("identity", "log", *exponentials), default=2, is_automatic=True)
+        return Transfers(
+            ("identity", "log", *exponentials), default=2, is_automatic=True, may_cap=True
+        )
 
     @staticmethod
     def single(transfer: object, for_pairs: bool) -> "Transfers":
@@ -58,7 +62,7 @@ class Transfers:
         options, second = list(self.options), None
         is_needed = summarizes or any(map(needs_summary, options))
         summary = summarize(values, sign, landmark_rows) if is_needed else None
-        may_cap = self.is_automatic and sign > 0 and landmark_rows is not None
+        may_cap = self.may_cap and sign > 0 and landmark_rows is not None
         if summary is not None and (may_cap or any(isinstance(each, Capped) for each in options)):
             local = clipped(summary.bound, thin_rows(values.local_rows))
             second, highest = find_two_highest(local, sign, values.work)
