@@ -168,6 +168,22 @@ def differentiate_queries(
     curvatures: _Array | None,
     run: Run,
 ) -> _Array: ...
+def add_newton_terms(
+    features: Producer,
+    centre: _Array,
+    vectors: _Array,
+    intercepts: _Array,
+    hessian: bool,
+    targets: TargetArrays,
+    loss: Loss,
+    smoothing: float,
+    damping: float,
+    sums: _Array,
+    run: Run,
+) -> None: ...
+def add_to_sketch(
+    features: Producer, centre: _Array, factors: _Array, seed: int, sketch: _Array, run: Run
+) -> None: ...
 def sum_rows(rows: _Array, centre: _Array, factors: _Array, run: Run, /) -> _Array: ...
 def sum_cross_products(
     features: _Array,

@@ -197,6 +197,26 @@ SELECTION_RIDGE = (3e-3, 3e7)
 # `epsilon`, in robust deviations of y: errors count from a tenth, and are outliers from a half.
 EPSILONS = {"epsilon_insensitive": 0.1, "huber": 0.5}
 
+# ---- Conjugate gradients ----
+
+# Up to this many features, a covariance and its factor in float64 take about a second.
+MANY_COLUMNS = 2048
+# Beyond this many, whitening's matrices take over 2 GB, and its products outlast Newton's passes.
+MOST_COLUMNS_TO_WHITEN = 8192
+# With twice as many rows as columns, each step about halves what is left to gain. The sketch is
+# taller, and the steps fewer, as far as its products cost no more than so many passes.
+SKETCH_ROWS_PER_COLUMN = 2
+SKETCH_PASSES = 4
+# What the squared loss then takes, which is weighed against the normal equations.
+USUAL_PASSES = 20
+# Held-out accuracy has settled by this share of the objective, and each tenth costs three passes.
+NEWTON_TOLERANCE = 1e-3
+# Nanoseconds for each byte of a value: to read it in a pass, to apply it to one more problem in both
+# directions, and to multiply it with another in BLAS.
+READING_COST = 0.1
+FUSED_COST = 0.02
+PRODUCT_COST = 0.006
+
 # ---- Elsewhere ----
 
 # Whole numbers are classes, unless there are more than this, and than the root of their count.

@@ -17,7 +17,7 @@ from csim.dask.chunks import (
     persist,
     shared,
 )
-from csim.solvers.source import BlockSource, LocalSource, Stage, Term
+from csim.solvers.source import BlockSource, LocalSource, Share, Stage
 from csim.solvers.targets import Targets
 
 # Dask gives each task one core, and a task streams its chunk within this much memory.
@@ -38,6 +38,8 @@ class RemoteSource(BlockSource):
     work: Work
     # Whether the features are worth keeping even beyond the memory, which Dask then spills.
     is_costly: bool
+    # Whether the chunks are the features themselves.
+    is_kept: bool = False
 
     @property
     def local_rows(self) -> Blocks:
@@ -47,22 +49,26 @@ class RemoteSource(BlockSource):
     def n_rows(self) -> int:
         return self.total_rows
 
-    def sum_blocks(self, term: Term, targets: Targets) -> Array:
-        job = shared((term, targets.outputs))
-        total = combine([call(_sum_blocks, job, each, *self.stages) for each in self.chunks], _sum)
+    @property
+    def streamed_share(self) -> float:
+        return float(not (self.is_kept or self.is_costly) and super().streamed_share > 0)
+
+    def sum_shares(self, share: Share, targets: Targets) -> Array:
+        job = shared((share, targets.outputs))
+        total = combine([call(_sum_share, job, each, *self.stages) for each in self.chunks], _sum)
         return np.array(total)  # What arrives may be read-only.
 
     def then(self, stage: Stage) -> "RemoteSource":
         stages = (*self.stages, *persist([shared(stage)]))
-        return replace(self, stages=stages, sample=stage(self.sample, self.work))
+        return replace(self, stages=stages, sample=stage(self.sample, self.work), is_kept=False)
 
     def cached(self) -> "RemoteSource":
-        if not (self.fits or self.is_costly):
+        if self.is_kept or not (self.fits or self.is_costly):
             return self
         chunks = persist([call(_store, each, *self.stages) for each in self.chunks])
         stages = tuple(persist([shared(_from_array)]))
         work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
-        return replace(self, chunks=chunks, stages=stages, work=work, is_costly=False)
+        return replace(self, chunks=chunks, stages=stages, work=work, is_costly=False, is_kept=True)
 
     def summarize(self) -> Summary:
         parts = compute([call(_summarize, each, *self.stages) for each in self.chunks])
@@ -95,11 +101,11 @@ def _summarize(chunk: Chunk, *stages: Payload[Stage]) -> tuple[list[float], int]
     return list(vars(features.summarize(ONE_TASK)).values())[:4], features.n_rows
 
 
-def _sum_blocks(job: Payload[tuple[Term, Array]], chunk: Chunk, *stages: Payload[Stage]) -> Array:
-    term, outputs = job.content
+def _sum_share(job: Payload[tuple[Share, Array]], chunk: Chunk, *stages: Payload[Stage]) -> Array:
+    share, outputs = job.content
     with blas_threads(1):
         source = LocalSource(_features(chunk, stages), ONE_TASK)
-        return source.sum_blocks(term, replace(chunk[1].content, outputs=outputs))
+        return share(source, replace(chunk[1].content, outputs=outputs))
 
 
 def _sum(*parts: Array) -> Array:

@@ -39,20 +39,36 @@ def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
     ridge = alphas[0] if len(alphas) == 1 and objective.penalty == "l2" and not whiten else None
     stopping = Stopping.checked(settings.max_iter, tol)
     share = 1.0 if alphas else min(1, defaults.ROWS_PER_MINORITY_ROW * minority_of(data).mean())
-    return Trainer(objective, stopping, solver, whiten, settings.n_nonzero, ridge, seed, share)
+    trainer = Trainer(objective, stopping, solver, whiten, settings.n_nonzero, ridge, seed, share)
+    return replace(trainer, newton=_newton_stopping(settings, stopping))
 
 
 def for_validation(trainer: Trainer, targets: Targets, n_cols: int) -> Trainer:
     """Return the trainer with the shorter training that a candidate gets."""
-    most, tol = defaults.VALIDATION_ITERATIONS, trainer.stopping.tol
-    if trainer.solver.is_stochastic:
-        epoch_work = len(targets.values) * len(targets.outputs) * (n_cols + 100)
-        if not targets.kind.is_separable:  # Mini-batches pass through Python.
-            epoch_work = 10 * epoch_work + 10**7
-        most = max(defaults.VALIDATION_FEWEST_EPOCHS, defaults.VALIDATION_WORK // epoch_work)
-    else:
-        tol = max(tol or 0, defaults.VALIDATION_TOLERANCE)
-    return replace(trainer, stopping=Stopping(min(trainer.stopping.max_iter, most), tol))
+    if trainer.newton is not None:
+        trainer = replace(trainer, newton=_loosened(trainer.newton))
+    if not trainer.solver.is_stochastic:
+        return replace(trainer, stopping=_loosened(trainer.stopping))
+    epoch_work = len(targets.values) * len(targets.outputs) * (n_cols + 100)
+    if not targets.kind.is_separable:  # Mini-batches pass through Python.
+        epoch_work = 10 * epoch_work + 10**7
+    most = max(defaults.VALIDATION_FEWEST_EPOCHS, defaults.VALIDATION_WORK // epoch_work)
+    stopping = trainer.stopping
+    return replace(trainer, stopping=Stopping(min(stopping.max_iter, most), stopping.tol))
+
+
+def _loosened(stopping: Stopping) -> Stopping:
+    most = min(stopping.max_iter, defaults.VALIDATION_ITERATIONS)
+    return Stopping(most, max(stopping.tol or 0, defaults.VALIDATION_TOLERANCE))
+
+
+def _newton_stopping(settings: LinearSettings, stopping: Stopping) -> Stopping | None:
+    """Return the rule for Newton's method where it takes over, or None if it may not."""
+    if settings.solver == "pegasos":
+        return None
+    if not is_word(settings.tol, "auto"):
+        return stopping
+    return replace(stopping, tol=max(stopping.tol or 0, defaults.NEWTON_TOLERANCE))
 
 
 def _solver_name(data: Dataset, settings: LinearSettings, objective: Objective) -> str:

@@ -42,19 +42,26 @@ class ExactSolver(GradientSolver):
         if source.then(whitening.apply).fits:
             return super().solve_whitened(problems, whitening)
         # Whitening streamed features at each pass would cost far more than making them, so the
-        # weights are whitened instead. The passes start from the optimum on the rows that fit.
+        # weights are whitened instead.
+        centre = whitening.centre.astype(source.dtype)
+        risk = Risk(source, problems.targets, objective, centre, directions=whitening.directions)
+        variances, start = self._warm_start(problems, whitening, risk.start())
+        return self.descend(problems, risk, variances, start)[1]
+
+    def _warm_start(
+        self, problems: Problems, whitening: Whitening, start: Array
+    ) -> tuple[Array, Array]:
+        """Return the whitened features' variances, and the optimum on the rows that fit."""
+        source = problems.source
         room = source.work.max_bytes // (source.n_cols * source.dtype.itemsize)
         count = int(np.clip(room, *_STARTING_ROWS))
         some, targets = source.subsample(count, problems.targets, problems.random)
         some = some.then(whitening.apply)
-        small, variances = Risk.centred(some.cached(), targets, objective)
-        centre = whitening.centre.astype(source.dtype)
-        risk = Risk(source, problems.targets, objective, centre, directions=whitening.directions)
-        start = risk.start()
-        if some.fits:
-            small = replace(small, centre=np.zeros_like(small.centre))
-            start = self.descend(problems, small, variances, start)[0]
-        return self.descend(problems, risk, variances, start)[1]
+        small, variances = Risk.centred(some.cached(), targets, problems.objective)
+        if not some.fits:
+            return variances, start
+        small = replace(small, centre=np.zeros_like(small.centre))
+        return variances, self.descend(problems, small, variances, start)[0]
 
 
 def _reduce_smoothing(

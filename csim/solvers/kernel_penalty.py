@@ -4,9 +4,13 @@
 """
 
 import numpy as np
+from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from csim.blocks import Array, DType
+from csim.blocks import Array, Blocks, DType, Work, require_memory
+from csim.blocks.blas import blas_threads
+from csim.solvers.quadratic import Quadratic
+from csim.solvers.triangles import fill_lower, symmetrize
 from csim.solvers.whitening import Whitening
 
 
@@ -26,3 +30,37 @@ def fit_kernel_whitening(among: Array, centre: Array) -> Whitening:
         return Whitening(centre, dtrtri(factor, overwrite_c=True)[0].T)
     eigenvalues, axes = np.linalg.eigh(symmetric)
     return Whitening(centre, np.ascontiguousarray((axes / np.sqrt(abs(eigenvalues) + floor)).T))
+
+
+def fit_kernel_penalty(among: Blocks, work: Work) -> Quadratic:
+    """Return the same penalty as a matrix in the values' precision, which takes far less work."""
+    matrix = among.store(work, "comparing landmarks")
+    floor = rounding_of(matrix, matrix.dtype)
+    symmetrize(matrix)
+    with blas_threads(work.threads()):
+        # Rounding alone can fail the test in single precision.
+        precisions = dict.fromkeys([matrix.dtype, np.dtype(np.float64)])
+        if not any(_is_definite(matrix.astype(each), floor) for each in precisions):
+            _drop_signs(matrix)
+    return Quadratic(floor, matrix)
+
+
+def _is_definite(symmetric: Array, floor: float) -> bool:
+    """Overwrites the matrix."""
+    symmetric.flat[:: len(symmetric) + 1] += floor
+    potrf = get_lapack_funcs("potrf", dtype=symmetric.dtype)
+    return not potrf(symmetric.T, lower=True, clean=False, overwrite_a=True)[1]
+
+
+def _drop_signs(symmetric: Array) -> None:
+    size = len(symmetric)
+    advice = "The measure is indefinite, so whiten='kernel' needs eigenvectors. Use fewer landmarks."
+    require_memory(size, size, 24 + symmetric.itemsize, advice)
+    wide = symmetric.astype(np.float64).T
+    eigenvalues, axes = eigh(wide, overwrite_a=True, check_finite=False, driver="evd")
+    negative = axes[:, : np.searchsorted(eigenvalues, 0)]
+    if negative.size:
+        negative *= np.sqrt(-eigenvalues[: negative.shape[1]])
+        twice = get_blas_funcs("syrk", dtype=np.float64)(2.0, negative)
+        fill_lower(twice, 1.0)
+        symmetric += twice.T

@@ -8,6 +8,7 @@ import numpy as np
 
 from csim.blocks import Array
 from csim.solvers.base import Problems, Stopping
+from csim.solvers.conjugate_gradients import row_dots
 from csim.solvers.exact import ExactSolver, Solve
 from csim.solvers.gradient import spectrum_of
 from csim.solvers.risk import Risk, Solution
@@ -75,7 +76,7 @@ def _minimize(
         found = risk.evaluate(spectrum.from_axes(points), numbers)
         shrinkage = penalties[numbers] * points
         gradients = spectrum.to_axes(found.gradient) + shrinkage
-        return found.smooth + _dots(shrinkage, points) / 2, gradients
+        return found.smooth + row_dots(shrinkage, points) / 2, gradients
 
     result, count = spectrum.to_axes(start), len(start)
     values, gradients = evaluate(result, np.arange(count))
@@ -88,7 +89,7 @@ def _minimize(
     for iteration in range(1, max_iter + 1):
         diagonal = state.curvatures[:, None] * variances + penalties[state.numbers]
         direction = _direction(state, diagonal)
-        descent = -_dots(direction, state.gradients)
+        descent = -row_dots(direction, state.gradients)
         enough = tol * (state.values + floors[state.numbers])
         settled = (descent <= enough) & (state.recent[:, 0] - state.values <= enough)
         done = settled | (descent <= 1e-14 * state.values) | (state.lengths < _SHORTEST_STEP)
@@ -116,9 +117,9 @@ def _learn_curvature(
     state: _State, step: Array, change: Array, variances: Array, penalties: Array
 ) -> None:
     """Add a step to the history. A rejected one tells as much about the Hessian."""
-    product = _dots(step, change)
-    of_loss = (product - _dots(step, penalties * step)) / np.maximum(
-        _dots(step, variances * step), 1e-300
+    product = row_dots(step, change)
+    of_loss = (product - row_dots(step, penalties * step)) / np.maximum(
+        row_dots(step, variances * step), 1e-300
     )
     # Where the loss is straight, the steps must grow.
     state.curvatures = np.maximum(of_loss, np.maximum(state.curvatures / 4, 1e-12))
@@ -130,14 +131,9 @@ def _learn_curvature(
 def _direction(state: _State, diagonal: Array) -> Array:
     direction, shares = -state.gradients, []
     for step, change, inverse in reversed(state.history):
-        shares.append(inverse * _dots(step, direction))
+        shares.append(inverse * row_dots(step, direction))
         direction -= shares[-1][:, None] * change
     direction /= diagonal
     for (step, change, inverse), share in zip(state.history, reversed(shares), strict=True):
-        direction += (share - inverse * _dots(change, direction))[:, None] * step
+        direction += (share - inverse * row_dots(change, direction))[:, None] * step
     return direction
-
-
-def _dots(a: Array, b: Array) -> Array:
-    dots: Array = np.einsum("ij,ij->i", a, b)
-    return dots

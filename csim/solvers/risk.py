@@ -67,37 +67,40 @@ class Risk:
         return points
 
     def evaluate(self, points: Array, problems: Array) -> Evaluation:
-        term = partial(_sum_slopes, self._at(points))
+        term = partial(_sum_slopes, self.position(points))
         sums = self.source.sum_blocks(term, self.targets.take_problems(problems))
-        if not np.isfinite(sums).all():
-            raise ValueError(
-                f"The solver overflowed {self.source.dtype}. Rescale the features or y."
-            )
-        means = sums / self.targets.total_weight
+        means = self.mean_of(sums)
         smooth, exact, gradient, free = np.split(means, [1, 2, 2 + self.source.n_cols], axis=1)
         gradient = gradient if self.directions is None else gradient @ self.directions.T
         return Evaluation(smooth[:, 0], exact[:, 0], np.hstack([gradient, free @ self.basis.T]))
 
+    def mean_of(self, sums: Array) -> Array:
+        if not np.isfinite(sums).all():
+            raise ValueError(
+                f"The solver overflowed {self.source.dtype}. Rescale the features or y."
+            )
+        return sums / self.targets.total_weight
+
     def hessian(self, point: Array, problem: int, columns: Array) -> Array:
         """Return the Hessian over the free offsets and columns that hold all nonzero weights."""
-        term = partial(_sum_curvatures, self._at(point[None]), columns, self.basis)
+        term = partial(_sum_curvatures, self.position(point[None]), columns, self.basis)
         sums = self.source.sum_blocks(term, self.targets.take_problems(np.array([problem])))
         return sums / self.targets.total_weight
 
     def hyperplanes(self, points: Array) -> Hyperplanes:
-        coef, _centre, loss = self._at(points)
+        coef, _centre, loss = self.position(points)
         shift, thresholds = self.targets.kind.split_offsets(loss.offsets)
         centre = self.centre.astype(np.float64)
         return Hyperplanes(coef.copy(), shift - coef @ centre, centre, thresholds)
 
-    def _at(self, points: Array) -> "_Position":
+    def position(self, points: Array) -> "Position":
         coef, free = points[:, : self.n_cols], points[:, self.n_cols :]
         coef = coef if self.directions is None else coef @ self.directions
         loss = Loss(self.objective, self._fixed + free @ self.basis, self.smoothing)
-        return _Position(coef, self.centre, loss)
+        return Position(coef, self.centre, loss)
 
 
-class _Position(NamedTuple):
+class Position(NamedTuple):
     """Some points, in the form that a block's terms take."""
 
     coef: Array
@@ -105,7 +108,7 @@ class _Position(NamedTuple):
     loss: Loss
 
 
-def _sum_slopes(at: _Position, features: Array, targets: Targets, work: Work) -> Array:
+def _sum_slopes(at: Position, features: Array, targets: Targets, work: Work) -> Array:
     """Return for each problem both losses, and the gradients by the weights and the offsets."""
     if at.coef.any():
         scores = blocks_of(features).project(at.coef, at.centre)
@@ -117,7 +120,7 @@ def _sum_slopes(at: _Position, features: Array, targets: Targets, work: Work) ->
 
 
 def _sum_curvatures(
-    at: _Position, columns: Array, basis: Array, features: Array, targets: Targets, work: Work
+    at: Position, columns: Array, basis: Array, features: Array, targets: Targets, work: Work
 ) -> Array:
     some = take_columns(features, columns).astype(np.float64) - at.centre[columns]
     scores = Blocks.of((some @ at.coef[0, columns])[:, None])

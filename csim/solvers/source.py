@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from operator import iadd
 from typing import TypeAlias
 
@@ -18,6 +18,8 @@ from csim.solvers.targets import Targets
 
 # One block's share of a sum. It may run in another process, so it must refer to no source.
 Term: TypeAlias = Callable[[Array, Targets, Work], Array]
+# Likewise for all the rows that one process or task has, which it goes through as it likes.
+Share: TypeAlias = Callable[["LocalSource", Targets], Array]
 Stage: TypeAlias = Callable[[Blocks, Work], Blocks]
 
 # Bounds the memory of the shuffled orders, where many epochs go to the core in one call.
@@ -37,7 +39,10 @@ class BlockSource(ABC):
         """The rows that are at hand in this process: all, or a sample."""
 
     @abstractmethod
-    def sum_blocks(self, term: Term, targets: Targets) -> Array: ...
+    def sum_shares(self, share: Share, targets: Targets) -> Array: ...
+
+    def sum_blocks(self, term: Term, targets: Targets) -> Array:
+        return self.sum_shares(partial(_sum_blocks, term), targets)
 
     @abstractmethod
     def then(self, stage: Stage) -> "BlockSource": ...
@@ -45,6 +50,10 @@ class BlockSource(ABC):
     @abstractmethod
     def cached(self) -> "BlockSource":
         """Return the source with its features stored, if `max_memory` has room for them."""
+
+    def partly_cached(self) -> "BlockSource":
+        """Return the source with as many rows stored as fit, if it can keep just some."""
+        return self
 
     @abstractmethod
     def summarize(self) -> Summary: ...
@@ -71,6 +80,12 @@ class BlockSource(ABC):
     def is_streamed(self) -> bool:
         """Whether each pass computes the features anew."""
         return not self.local_rows.is_stored
+
+    @property
+    def streamed_share(self) -> float:
+        """The share of the rows that `max_memory` leaves to be computed anew in each pass."""
+        is_held = self.fits or self.is_sparse or not self.is_streamed
+        return 0.0 if is_held else 1 - max(self.work.max_bytes, 0) / self.nbytes
 
     @property
     def is_sparse(self) -> bool:
@@ -105,6 +120,8 @@ class LocalSource(BlockSource):
     # Each row's query, in ascending order, if the features are to be centred within those. Pairs
     # within a query don't see its mean, which would mislead whitening and selection.
     queries: Array | None = None
+    # The features of the first rows, if only those are stored.
+    head: Array | None = None
 
     @staticmethod
     def of(features: Array, work: Work) -> "LocalSource":
@@ -114,12 +131,15 @@ class LocalSource(BlockSource):
     def local_rows(self) -> Blocks:
         return self.features
 
-    def sum_blocks(self, term: Term, targets: Targets) -> Array:
-        blocks = self.iter_blocks(targets.queries)
-        return reduce(iadd, (term(x, targets.take_rows(rows), self.work) for rows, x in blocks))
+    @property
+    def streamed_share(self) -> float:
+        return super().streamed_share if self.head is None else 1 - len(self.head) / self.n_rows
+
+    def sum_shares(self, share: Share, targets: Targets) -> Array:
+        return share(self, targets)
 
     def then(self, stage: Stage) -> "LocalSource":
-        return replace(self, features=stage(self.features, self.work))
+        return replace(self, features=stage(self.features, self.work), head=None)
 
     def cached(self) -> "LocalSource":
         if isinstance(self.features, SparseBlocks):
@@ -129,6 +149,26 @@ class LocalSource(BlockSource):
         work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
         features = self.features.store(work, "embedding")
         return LocalSource.of(self._centred(features, slice(None)), work)
+
+    def partly_cached(self) -> "LocalSource":
+        if self.head is not None or self.queries is not None or self.streamed_share == 0:
+            return self
+        # The rest is for the blocks of the other rows.
+        room = max(self.work.max_bytes / 2, self.work.max_bytes - 2 * _BLOCK_BYTES)
+        count = int(room * self.n_rows / self.nbytes)
+        if count < _FEWEST_BLOCK_ROWS:
+            return self
+        head = self.features.take_rows(np.arange(count)).store(self.work, "embedding")
+        work = replace(self.work, max_bytes=self.work.max_bytes - head.nbytes)
+        return replace(self, head=head, work=work)
+
+    def parts(self) -> list[tuple[slice, Blocks]]:
+        """Return the stored rows and the others, each with their features, which must be dense."""
+        if self.head is None:
+            return [(slice(None), self.features)]
+        count = len(self.head)
+        rest = self.features.take_rows(np.arange(count, self.n_rows))
+        return [(slice(count), Blocks.of(self.head)), (slice(count, None), rest)]
 
     def subsample(
         self, count: int, targets: Targets, random: np.random.Generator
@@ -154,10 +194,13 @@ class LocalSource(BlockSource):
         if self._whole is not None:
             yield slice(None), self._whole
             return
-        cuts = np.arange(0, self.n_rows, self._block_rows)
+        first = 0
+        if self.head is not None and queries is None:
+            yield slice(first := len(self.head)), self.head
+        cuts = np.arange(first, self.n_rows, self._block_rows)
         if (queries := self.queries if queries is None else queries) is not None:
             cuts = np.unique(np.searchsorted(queries, queries[cuts]))
-        yield from self._blocks(np.split(np.arange(self.n_rows), cuts[1:]))
+        yield from self._blocks(np.split(np.arange(first, self.n_rows), cuts[1:] - first))
 
     def iter_shuffled(
         self, epochs: int, random: np.random.Generator
@@ -192,7 +235,7 @@ class LocalSource(BlockSource):
 
     def _blocks(self, parts: list[Array]) -> Iterator[tuple[Selection, Array]]:
         buffer = np.empty((max(map(len, parts)), self.n_cols), self.dtype)
-        with self.work.progress("streaming", self.n_rows, " rows") as report:
+        with self.work.progress("streaming", sum(map(len, parts)), " rows") as report:
             done, quiet = 0, self.work.quietly()
             for rows in parts:
                 block = self.features.take_rows(rows).store(quiet, out=buffer[: len(rows)])
@@ -201,6 +244,11 @@ class LocalSource(BlockSource):
 
     def _centred(self, block: Array, rows: Selection) -> Array:
         return block if self.queries is None else centred_within_queries(block, self.queries[rows])
+
+
+def _sum_blocks(term: Term, source: LocalSource, targets: Targets) -> Array:
+    blocks = source.iter_blocks(targets.queries)
+    return reduce(iadd, (term(x, targets.take_rows(rows), source.work) for rows, x in blocks))
 
 
 def thin_rows(values: Blocks) -> Blocks:

@@ -11,13 +11,16 @@ from csim.blocks.blas import blas_threads
 from csim.blocks.sparse import SparseBlocks
 from csim.solvers.base import Problems, Solver, Stopping, Training
 from csim.solvers.greedy import select_columns
-from csim.solvers.kernel_penalty import fit_kernel_whitening
+from csim.solvers.kernel_penalty import fit_kernel_penalty, fit_kernel_whitening
 from csim.solvers.moments import feature_moments
+from csim.solvers.newton import NewtonSolver
+from csim.solvers.newton_choice import suits_streaming, suits_the_width
 from csim.solvers.objective import Objective
+from csim.solvers.quadratic import Quadratic
 from csim.solvers.risk import Risk
 from csim.solvers.source import BlockSource, LocalSource
 from csim.solvers.targets import Targets
-from csim.solvers.whitening import fit_cholesky_whitening
+from csim.solvers.whitening import Whitening, fit_cholesky_whitening, whitening_floor
 
 # A share of the features' mean variance. Less is lost in rounding.
 _LEAST_RIDGE = 1e-7
@@ -38,6 +41,9 @@ class Trainer:
     row_share: float = 1.0
     # For `whiten="kernel"`: W, such that the penalty is wᵀ|W|w. It has a row for each feature.
     among: Blocks | None = None
+    # If given, Newton's method with conjugate gradients may take over from `solver`, where there
+    # are many features or they are streamed. This is its stopping rule.
+    newton: Stopping | None = None
 
     def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         """Solve each problem of the targets under its own alpha."""
@@ -92,15 +98,41 @@ class Trainer:
         problems = Problems(
             source, targets, objective, alphas, self.stopping, random, self.whiten is True
         )
-        centred = objective.fit_intercept
+        if self.newton is not None and suits_the_width(problems):
+            done = self._solve_wide(replace(problems, stopping=self.newton))
+        elif (whitening := self._fit_whitening(problems)) is not None:
+            solver, problems = self._solver_for(problems, whitening)
+            done = solver.solve_whitened(problems, whitening)
+        else:
+            solver, problems = self._solver_for(problems, None)
+            done = solver.solve(replace(problems, source=source.cached()))
+        return done._replace(planes=targets.with_constant_scores(done.planes))
+
+    def _fit_whitening(self, problems: Problems) -> Whitening | None:
+        source, targets, centred = problems.source, problems.targets, self.objective.fit_intercept
         if self.among is not None:
             centre = feature_moments(source, targets, centred)[0].astype(source.dtype)
             among = self.among.in_memory(source.work.quietly())
-            whitening = fit_kernel_whitening(among, centre.astype(np.float64))
-            done = self.solver.solve_whitened(problems, whitening)
-        elif self.whiten:
-            whitening = fit_cholesky_whitening(source, targets, centred, random, self.row_share)
-            done = self.solver.solve_whitened(problems, whitening)
-        else:
-            done = self.solver.solve(replace(problems, source=source.cached()))
-        return done._replace(planes=targets.with_constant_scores(done.planes))
+            return fit_kernel_whitening(among, centre.astype(np.float64))
+        if self.whiten:
+            return fit_cholesky_whitening(source, targets, centred, problems.random, self.row_share)
+        return None
+
+    def _solver_for(
+        self, problems: Problems, whitening: Whitening | None
+    ) -> tuple[Solver, Problems]:
+        if self.newton is None or not suits_streaming(self.solver, problems, whitening):
+            return self.solver, problems
+        stopping = self.newton if self.solver.is_stochastic else self.stopping
+        return NewtonSolver(), replace(problems, stopping=stopping)
+
+    def _solve_wide(self, problems: Problems) -> Training:
+        """Solve under the penalty that whitening would give, but on the features as they are."""
+        work = problems.source.work
+        penalty = Quadratic() if self.among is None else fit_kernel_penalty(self.among, work)
+        source = problems.source.cached().partly_cached()
+        risk, variances = Risk.centred(source, problems.targets, self.objective)
+        if self.whiten and self.among is None:
+            floor = whitening_floor(source, risk.centre, float(variances.sum()), self.row_share)
+            penalty = Quadratic(floor, has_covariance=True)
+        return NewtonSolver(penalty).descend(problems, risk, variances, risk.start())[1]

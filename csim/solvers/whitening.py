@@ -117,6 +117,12 @@ def fit_cholesky_whitening(
     return Whitening(centre, directions.T)
 
 
+def whitening_floor(source: BlockSource, centre: Array, total: float, row_share: float) -> float:
+    """Return what `fit_cholesky_whitening` adds to each variance, given their total."""
+    unit = _largest_size(source, centre) ** 2
+    return unit * _floors(total / unit, total / unit, source, row_share)[0]
+
+
 def _inverse_root(covariance: Array, floor: float, size: float) -> Array:
     """Return the inverse Cholesky factor. The covariance, in units of size², is overwritten."""
     covariance.flat[:: len(covariance) + 1] += floor
@@ -156,13 +162,17 @@ def _covariance(
     count = max(_FEWEST_ROWS, _ROWS_PER_COLUMN * source.n_cols)
     some, targets = source.subsample(count, targets, random)
     row = typical_row(some, targets)
-    size = float(max(np.abs(some.some_rows(64)).max(), np.abs(row).max())) or 1.0
+    size = _largest_size(some, row)
     moments = mean_products(some, targets, row * centred, np.empty(0, np.int64), size)
     if not np.isfinite(moments).all():
         raise ValueError("The squares of the features overflow. Rescale them.")
     covariance, means = moments[:-1, :-1], moments[-1, :-1] * centred
     centre = (row * centred + size * means).astype(source.dtype).astype(float)
     return centre, size, covariance - np.outer(means, means)
+
+
+def _largest_size(source: BlockSource, row: Array) -> float:
+    return float(max(np.abs(source.some_rows(64)).max(), np.abs(row).max())) or 1.0
 
 
 def _floors(

@@ -1,5 +1,6 @@
 #include "bindings/targets.hpp"
 #include "levels/dispatch.hpp"
+#include "solvers/newton.hpp"
 #include "solvers/pairwise.hpp"
 
 namespace csim::bindings {
@@ -72,6 +73,40 @@ void sum_cross_products(const py::array& features, const py::array& centre, doub
   });
 }
 
+void add_newton_terms(const Handle& features, const py::array& centre, const py::array& vectors,
+                      const py::array& intercepts, bool hessian, const TargetArrays& arrays,
+                      const LossSpec& loss, double smoothing, double damping, const py::array& sums,
+                      Run& run) {
+  with_precision(features, [&](const auto& typed) {
+    using T = ValueOf<decltype(typed)>;
+    const Layout& layout = typed->layout();
+    FusedPass<T> pass{matrix_of<const T>(vectors), vector_of<T>(centre, layout.cols), {}};
+    const NewtonTerms terms{targets_of(arrays, layout.rows), loss, smoothing, damping,
+                            vector_of<double>(intercepts, pass.vectors.rows)};
+    const Index problems = terms.targets.problems;
+    require(pass.vectors.rows == problems || (hessian && pass.vectors.rows == 2 * problems),
+            "each problem needs its vectors");
+    require(pass.vectors.cols == layout.cols && layout.cols > 0, "a vector has the wrong length");
+    const auto out = shaped<double>(sums, problems, layout.cols + 2);
+    hessian ? weigh_for_hessian(terms, pass) : weigh_for_gradient(terms, pass);
+    without_gil([&] { kernels<T>().add_fused_pass(*typed, pass, out, run); });
+  });
+}
+
+void add_to_sketch(const Handle& features, const py::array& centre, const py::array& factors,
+                   std::uint64_t seed, const py::array& sketch, Run& run) {
+  with_precision(features, [&](const auto& typed) {
+    using T = ValueOf<decltype(typed)>;
+    const Layout& layout = typed->layout();
+    const SketchedRows<T> rows{vector_of<T>(centre, layout.cols),
+                               vector_of<double>(factors, layout.rows), seed};
+    const auto out = matrix_of<T>(sketch);
+    require(out.rows >= 8 && out.cols == layout.cols + 1 && layout.cols > 0,
+            "the sketch has the wrong shape");
+    without_gil([&] { kernels<T>().add_to_sketch(*typed, rows, out, run); });
+  });
+}
+
 }  // namespace
 
 void bind_gradients(py::module_& module) {
@@ -79,6 +114,11 @@ void bind_gradients(py::module_& module) {
              "targets"_a, "loss"_a, "smoothing"_a, "slopes"_a, "curvatures"_a, "run"_a);
   module.def("differentiate_queries", differentiate_queries, "scores"_a, "order"_a, "offsets"_a,
              "targets"_a, "slopes"_a, "curvatures"_a, "run"_a);
+  module.def("add_newton_terms", add_newton_terms, "features"_a, "centre"_a, "vectors"_a,
+             "intercepts"_a, "hessian"_a, "targets"_a, "loss"_a, "smoothing"_a, "damping"_a,
+             "sums"_a, "run"_a);
+  module.def("add_to_sketch", add_to_sketch, "features"_a, "centre"_a, "factors"_a, "seed"_a,
+             "sketch"_a, "run"_a);
   module.def("sum_rows", sum_rows);
   module.def("sum_cross_products", sum_cross_products, "features"_a, "centre"_a, "unit"_a,
              "extras"_a, "factors"_a, "sums"_a, "run"_a);

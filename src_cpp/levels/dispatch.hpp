@@ -7,6 +7,8 @@
 
 #include "blocks/producer.hpp"
 #include "blocks/transfer.hpp"
+#include "consumers/fused_pass.hpp"
+#include "consumers/sketch.hpp"
 #include "consumers/summary.hpp"
 #include "linalg/cross_products.hpp"
 #include "measures/dense.hpp"
@@ -36,6 +38,8 @@ struct Kernels {
   ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
   ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre,
                               const T* bias);
+  void (*add_fused_pass)(const Producer<T>&, const FusedPass<T>&, View<double> sums, Run&);
+  void (*add_to_sketch)(const Producer<T>&, const SketchedRows<T>&, View<T> sketch, Run&);
   bool (*all_finite)(View<const T>, Run&);
   Summary (*summarize)(const Producer<T>&, Run&);
   std::vector<double> (*sum_moments)(const Producer<T>&, const double* weights, const double* shift,

@@ -24,11 +24,13 @@
 #include <immintrin.h>
 #endif
 
+#include "blocks/tall_reader.hpp"
 #include "blocks/tiling.hpp"
 #include "levels/dispatch.hpp"
 #include "measures/transport/masses.hpp"
 #include "measures/transport/polish.hpp"
 #include "solvers/pace.hpp"
+#include "solvers/shuffle.hpp"
 
 #define CSIM_INLINE inline __attribute__((always_inline))
 #define CSIM_NOINLINE __attribute__((noinline))
