@@ -204,13 +204,19 @@ MANY_COLUMNS = 2048
 # Beyond this many, whitening's matrices take over 2 GB, and its products outlast Newton's passes.
 MOST_COLUMNS_TO_WHITEN = 8192
 # With twice as many rows as columns, each step about halves what is left to gain. The sketch is
-# taller, and the steps fewer, as far as its products cost no more than so many passes.
+# taller, and the steps fewer, as far as its products cost no more than so many passes: for the
+# squared loss, and for the others, whose sketches go stale.
 SKETCH_ROWS_PER_COLUMN = 2
-SKETCH_PASSES = 4
-# What the squared loss then takes, which is weighed against the normal equations.
+SKETCH_PASSES = (8, 2)
+# Classes differ in the rows at which their losses are curved, and a shared preconditioner takes
+# several times the passes. So each has its own, as long as all come to 256 MB.
+PRECONDITIONER_CELLS = 2**25
+# What the squared loss takes, which is weighed against the normal equations.
 USUAL_PASSES = 20
-# Held-out accuracy has settled by this share of the objective, and each tenth costs three passes.
-NEWTON_TOLERANCE = 1e-3
+# Shares of the objective left to gain, where each further tenth costs three passes. The first is a
+# share of a regression's squared error, and by the second the classes' accuracy has settled.
+WIDE_TOLERANCE = 1e-3
+WIDE_CLASSES_TOLERANCE = 1e-2
 # Nanoseconds for each byte of a value: to read it in a pass, to apply it to one more problem in both
 # directions, and to multiply it with another in BLAS.
 READING_COST = 0.1

@@ -12,7 +12,7 @@ from csim.fitting.settings import LinearSettings
 from csim.solvers.base import Stopping
 from csim.solvers.objective import Objective
 from csim.solvers.table import SOLVER_NAMES, find_solver
-from csim.solvers.targets import Targets
+from csim.solvers.targets import TargetKind, Targets
 from csim.solvers.trainer import Trainer
 from csim.support.parameters import check_choice, is_word
 from csim.tasks.classes import has_rare_class
@@ -40,13 +40,13 @@ def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
     stopping = Stopping.checked(settings.max_iter, tol)
     share = 1.0 if alphas else min(1, defaults.ROWS_PER_MINORITY_ROW * minority_of(data).mean())
     trainer = Trainer(objective, stopping, solver, whiten, settings.n_nonzero, ridge, seed, share)
-    return replace(trainer, newton=_newton_stopping(settings, stopping))
+    return replace(trainer, takeover=_takeover(settings, stopping, kind))
 
 
 def for_validation(trainer: Trainer, targets: Targets, n_cols: int) -> Trainer:
     """Return the trainer with the shorter training that a candidate gets."""
-    if trainer.newton is not None:
-        trainer = replace(trainer, newton=_loosened(trainer.newton))
+    if trainer.takeover is not None:
+        trainer = replace(trainer, takeover=_loosened(trainer.takeover))
     if not trainer.solver.is_stochastic:
         return replace(trainer, stopping=_loosened(trainer.stopping))
     epoch_work = len(targets.values) * len(targets.outputs) * (n_cols + 100)
@@ -62,13 +62,14 @@ def _loosened(stopping: Stopping) -> Stopping:
     return Stopping(most, max(stopping.tol or 0, defaults.VALIDATION_TOLERANCE))
 
 
-def _newton_stopping(settings: LinearSettings, stopping: Stopping) -> Stopping | None:
-    """Return the rule for Newton's method where it takes over, or None if it may not."""
+def _takeover(settings: LinearSettings, stopping: Stopping, kind: TargetKind) -> Stopping | None:
+    """Return the rule for a solver that takes over, or None if none may."""
     if settings.solver == "pegasos":
         return None
     if not is_word(settings.tol, "auto"):
         return stopping
-    return replace(stopping, tol=max(stopping.tol or 0, defaults.NEWTON_TOLERANCE))
+    least = defaults.WIDE_CLASSES_TOLERANCE if kind.has_classes else defaults.WIDE_TOLERANCE
+    return replace(stopping, tol=max(stopping.tol or 0, least))
 
 
 def _solver_name(data: Dataset, settings: LinearSettings, objective: Objective) -> str:

@@ -23,18 +23,18 @@ class Descent(NamedTuple):
 
 def descend_quadratics(
     multiply: Callable[[Array, Array], Array],
-    precondition: Callable[[Array], Array],
+    precondition: Callable[[Array, Array], Array],
     gradients: Array,
     enough: Callable[[Array], Array],
     most: int,
 ) -> Descent:
     """Minimise gᵀs + sᵀHs / 2 for each row g, in at most so many products.
 
-    multiply(directions, their row numbers) applies H. enough(gains so far) tells how much may be
-    left to gain.
+    `multiply` applies H, and `precondition` about its inverse, to some rows with their numbers.
+    enough(gains so far) tells how much may be left to gain.
     """
     steps, residuals = np.zeros_like(gradients), -gradients
-    directions = precondition(residuals)
+    directions = precondition(residuals, np.arange(len(steps)))
     squares = row_dots(residuals, directions)
     active, gains = np.flatnonzero(squares > 0), np.zeros((1, len(steps)))
     while len(active) and len(gains) <= most:
@@ -48,7 +48,7 @@ def descend_quadratics(
         gains = np.vstack([gains, gains[-1]])
         gains[-1, active] += lengths * squares[active] / 2
 
-        preconditioned = precondition(residuals[active])
+        preconditioned = precondition(residuals[active], active)
         ratios = row_dots(residuals[active], preconditioned) / squares[active]
         directions[active] = preconditioned + ratios[:, None] * directions[active]
         squares[active] *= ratios

@@ -6,7 +6,10 @@ import numpy as np
 
 from csim import defaults
 from csim.blocks import DType
+from csim.solvers.objective import Objective
 from csim.solvers.source import BlockSource
+
+SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
 
 
 class Costs(NamedTuple):
@@ -15,11 +18,14 @@ class Costs(NamedTuple):
     itemsize: int
     # Of making a row's features, on average over those that are stored and the others.
     row: float
+    # What a sketch's products may cost, in passes.
+    sketch_passes: float
 
     @staticmethod
-    def of(source: BlockSource) -> "Costs":
+    def of(source: BlockSource, objective: Objective) -> "Costs":
         making = source.streamed_share * source.local_rows.row_cost
-        return Costs(source.n_rows, source.n_cols, source.dtype.itemsize, making)
+        passes = defaults.SKETCH_PASSES[objective.loss != "squared"]
+        return Costs(source.n_rows, source.n_cols, source.dtype.itemsize, making, passes)
 
     def of_pass(self, n_problems: int) -> float:
         per_byte = defaults.READING_COST + defaults.FUSED_COST * n_problems
@@ -34,12 +40,13 @@ class Costs(NamedTuple):
 
     def sketch_rows(self, n_problems: int, dtype: DType) -> float:
         """Return the sketch's height: the least that works, or more if passes are costly."""
-        cheap = defaults.SKETCH_PASSES * self.of_pass(n_problems) / self.of_products(1, dtype)
+        cheap = self.sketch_passes * self.of_pass(n_problems) / self.of_products(1, dtype)
         return min(self.n_rows, max(defaults.SKETCH_ROWS_PER_COLUMN * self.n_cols, cheap))
 
     def of_preconditioner(self, n_problems: int, dtype: DType) -> float:
         products = self.of_products(self.sketch_rows(n_problems, dtype), dtype)
         return 2 * self.of_pass(1) + products + self.of_factoring(dtype)
 
-
-SINGLE, DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
+    def of_whitening_products(self) -> float:
+        """Of turning the columns' inner products into those of whitened columns."""
+        return self.of_products(4 * self.n_cols, DOUBLE)

@@ -1,19 +1,26 @@
 """The objective's gradient, and its Hessian times a direction, each in one fused pass."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from csim import _core
-from csim.blocks import Array
+from csim.blocks import CHUNK_CELLS, Array, Blocks, Work
 from csim.solvers.conjugate_gradients import row_dots
+from csim.solvers.costs import Costs
 from csim.solvers.objective import Objective
 from csim.solvers.quadratic import Quadratic
-from csim.solvers.risk import Risk
+from csim.solvers.risk import Position, Risk
 from csim.solvers.source import LocalSource
 from csim.solvers.targets import Targets
+
+# A row with under this share of the mean curvature adds nothing of note to a Hessian.
+_FLAT = 1e-4
+# Picking out rows pays below this share of them.
+_FEW_ENOUGH = 0.8
 
 
 class _Pass(NamedTuple):
@@ -35,6 +42,8 @@ class PenalisedRisk:
     risk: Risk
     penalty: Quadratic
     alpha: float
+    # The share of the samples' weight that the risk's rows have.
+    weight_share: float = 1.0
 
     @property
     def is_quadratic(self) -> bool:
@@ -44,6 +53,10 @@ class PenalisedRisk:
     def covariance_share(self) -> float:
         return self.alpha * self.penalty.has_covariance
 
+    @property
+    def costs(self) -> Costs:
+        return Costs.of(self.risk.source, self.risk.objective)
+
     def evaluate(self, points: Array, problems: Array) -> tuple[Array, Array]:
         """Return the numbered problems' objectives and gradients."""
         values, gradients = self._sum(points, problems, False, self.covariance_share)
@@ -52,16 +65,41 @@ class PenalisedRisk:
         gradients[:, : self.risk.n_cols] += shrinkage
         return values + row_dots(coef, shrinkage) / 2, gradients
 
-    def multiply(self, points: Array, directions: Array, problems: Array, damping: float) -> Array:
-        """Return the Hessians at these points times the directions.
+    def curved_rows(self, points: Array, problems: Array) -> Array | None:
+        """Return for each problem a mask of the rows that its Hessian depends on; None for all.
 
-        Each row's curvature is raised by `damping`.
+        Near their optimum, the losses for classes are flat at most rows.
         """
-        size = self.risk.n_cols
+        risk, source = self.risk, self.risk.source
+        if self.is_quadratic or self.penalty.has_covariance or not isinstance(source, LocalSource):
+            return None
+        at, targets = risk.position(points), risk.targets.take_problems(problems)
+        masks = [
+            (each > _FLAT * each.mean(axis=0)).T
+            for rows, features in source.parts()
+            for each in curvatures(at, features, targets.take_rows(rows), source.work.quietly())
+        ]
+        return np.hstack(masks)
+
+    def on_rows(self, mask: Array) -> "PenalisedRisk":
+        """Return the objective without the other rows' terms, unless that saves too little."""
+        risk, source, rows = self.risk, self.risk.source, np.flatnonzero(mask)
+        assert isinstance(source, LocalSource)
+        if not 0 < len(rows) < _FEW_ENOUGH * source.n_rows:
+            return self
+        fewer = replace(risk, source=source.take_rows(rows), targets=risk.targets.take_rows(rows))
+        share = fewer.targets.total_weight / risk.targets.total_weight
+        return replace(self, risk=fewer, weight_share=share)
+
+    def multiply(self, points: Array, directions: Array, problems: Array, alphas: Array) -> Array:
+        """Return the Hessians at these points times the directions, each under its own alpha.
+
+        If the penalty has a covariance, the alphas must be equal.
+        """
+        size, share = self.risk.n_cols, alphas[0] * self.penalty.has_covariance
         vectors = directions if self.is_quadratic else np.vstack([directions, points])
-        products = self._sum(vectors, problems, True, self.covariance_share + damping)[1]
-        products[:, :size] += self.alpha * self.penalty.times(directions[:, :size])
-        products[:, size:] += damping * directions[:, size:]
+        products = self._sum(vectors, problems, True, share)[1]
+        products[:, :size] += alphas[:, None] * self.penalty.times(directions[:, :size])
         return products
 
     def _sum(
@@ -75,11 +113,21 @@ class PenalisedRisk:
             centre, vectors, loss.offsets[:, 0], is_hessian, risk.objective, risk.smoothing, damping
         )
         sums = risk.source.sum_shares(partial(_sum_terms, job), risk.targets.take_problems(problems))
-        means = risk.mean_of(sums)
+        means = self.weight_share * risk.mean_of(sums)
         by_weights = means[:, :width]
         if risk.directions is not None:
             by_weights = by_weights @ risk.directions.T
         return means[:, -1], np.hstack([by_weights, means[:, width : width + len(risk.basis)]])
+
+
+def curvatures(at: Position, features: Blocks, targets: Targets, work: Work) -> Iterator[Array]:
+    """Yield for runs of rows their weighted second derivatives, with a column for each problem."""
+    count, at_once = features.n_rows, max(1, CHUNK_CELLS // len(at.coef))
+    for rows in np.split(np.arange(count), range(at_once, count, at_once)):
+        scores = features.take_rows(rows).project(at.coef, at.centre)
+        found = targets.take_rows(rows).differentiate(scores, at.loss, work, twice=True)
+        assert found.curvatures is not None
+        yield found.curvatures
 
 
 def _sum_terms(job: _Pass, source: LocalSource, targets: Targets) -> Array:

@@ -45,6 +45,7 @@ class _State:
 
 class LbfgsSolver(ExactSolver):
     def smooth_solver(self, problems: Problems, risk: Risk, variances: Array) -> Solve:
+        risk.source = risk.source.partly_cached()
         return partial(minimize, risk, spectrum_of(problems, risk, variances), problems.stopping)
 
 

@@ -7,16 +7,18 @@ from scipy.linalg import block_diag, get_lapack_funcs
 
 from csim import defaults
 from csim.blocks import Array
-from csim.blocks.blas import blas_threads
-from csim.solvers.costs import DOUBLE, SINGLE, Costs
+from csim.solvers.costs import DOUBLE, SINGLE
+from csim.solvers.deflation import Deflation
 from csim.solvers.fused import PenalisedRisk
 from csim.solvers.risk import Risk
 from csim.solvers.sketch import Sketch, sum_sketched_products
 from csim.solvers.triangles import fill_lower
+from csim.solvers.whitening import threads_for
 
-# In units of the precision. Rounding moves an eigenvalue by about the root of the size, times this.
+# Rounding moves an eigenvalue by about the diagonal, times the precision, times the size's root.
+# So many times that is added to the diagonal, and more while the factorisation fails.
 _JITTER = 2.0
-_JITTER_GROWTH = 16
+_JITTER_GROWTH = 8
 
 
 class Preconditioner:
@@ -26,99 +28,126 @@ class Preconditioner:
     """
 
     def __init__(self, risk: Risk, variances: Array, random: np.random.Generator) -> None:
-        self._costs, self._random = Costs.of(risk.source), random
-        self._variance = float(variances.mean())
+        self._random, self._variance = random, variances.mean()
         is_wide = risk.n_cols > defaults.MANY_COLUMNS and risk.directions is None
         self._dtype = SINGLE if is_wide else DOUBLE
-        self._matrix = self._diagonal = self._scales = np.empty(0)
+        self._deflation = Deflation.none(risk.n_cols)
+        self._matrix = self._diagonal = self._target_products = np.empty(0)
         self._alpha: float | None = None
-        self._damping = self._spent = 0.0
-        # Whether rounding, and not the penalty, bounds the factor's least eigenvalue.
+        # The cost of the passes since the last sketch.
+        self._spent = 0.0
+        # Whether float32's rounding, and not the penalty, bounds the least eigenvalue.
         self._is_blurred = False
 
-    def update(self, goal: PenalisedRisk, points: Array, problems: Array, damping: float) -> None:
+    def update(self, goal: PenalisedRisk, points: Array, problems: Array) -> None:
         """Suit the factor to these points, if passes have by now cost as much as that does."""
         if self._matrix.size == 0 or self.patience(goal, len(points)) <= 0:
             self._dtype = DOUBLE if self._is_blurred and goal.is_quadratic else self._dtype
-            self._sketch(goal, points, problems, damping)
+            self._sketch(goal, points, problems)
         if goal.alpha != self._alpha:
             self._factor(goal)
 
-    def count_passes(self, count: int, n_problems: int) -> None:
-        self._spent += count * self._costs.of_pass(n_problems)
+    def charge(self, nanoseconds: float) -> None:
+        self._spent += nanoseconds
 
     def patience(self, goal: PenalisedRisk, n_problems: int) -> float:
         """Return the passes that are left until a new factor is due."""
-        one_pass = self._costs.of_pass(n_problems)
+        costs = goal.costs
+        one_pass = costs.of_pass(n_problems)
         if not goal.is_quadratic:
-            cost = self._costs.of_preconditioner(n_problems, self._dtype)
+            cost = costs.of_preconditioner(n_problems, self._dtype)
+            if goal.risk.directions is not None:
+                cost += costs.of_whitening_products()
         elif self._is_blurred:
-            cost = self._costs.of_preconditioner(n_problems, DOUBLE)
-            cost += defaults.USUAL_PASSES * one_pass
+            cost = costs.of_preconditioner(n_problems, DOUBLE) + defaults.USUAL_PASSES * one_pass
         else:
             return np.inf
         return (cost - self._spent) / one_pass
 
+    def guess(self, goal: PenalisedRisk, points: Array, problems: Array) -> Array:
+        """Return where to start: for a first least-squares problem, at the sketch's own optimum."""
+        if not goal.is_quadratic or self._matrix.size or points[:, : goal.risk.n_cols].any():
+            return points
+        self.update(goal, points, problems)
+        guessed = self._solve_deflated(self._target_products)[:, : points.shape[1]]
+        return guessed if np.isfinite(guessed).all() else points
+
     def solve(self, residuals: Array) -> Array:
         """Return the inverse times each row."""
-        scaled = np.zeros((len(residuals), len(self._scales)))
-        size = residuals.shape[1]
-        scaled[:, :size] = residuals * self._scales[:size]
-        units = np.abs(scaled).max(axis=1, keepdims=True) + 1e-300
+        padded = np.zeros((len(residuals), len(self._matrix)))
+        padded[:, : residuals.shape[1]] = residuals
+        self._deflation.apply(padded)
+        return self._solve_deflated(padded)[:, : residuals.shape[1]]
+
+    def _solve_deflated(self, rows: Array) -> Array:
+        units = np.abs(rows).max(axis=1, keepdims=True) + 1e-300
         potrs = get_lapack_funcs("potrs", dtype=self._dtype)
-        solved = potrs(self._matrix, (scaled / units).T.astype(self._dtype), lower=True)[0].T
-        found: Array = (solved * units * self._scales)[:, :size]
+        solved = potrs(self._matrix, (rows / units).T.astype(self._dtype), lower=True)[0]
+        found = np.ascontiguousarray(solved.T * units)
+        self._deflation.apply(found)
         return found
 
-    def _sketch(self, goal: PenalisedRisk, points: Array, problems: Array, damping: float) -> None:
-        risk, self._matrix = goal.risk, np.empty(0)
-        square = self._variance + goal.alpha * goal.penalty.mean_diagonal
-        unit = float(np.sqrt(square)) if self._dtype == SINGLE and square > 0 else 1.0
-        # The squared loss's sketch serves every alpha, so the penalty's part is added later.
-        self._damping = 0 if goal.is_quadratic else damping + goal.covariance_share
+    def _sketch(self, goal: PenalisedRisk, points: Array, problems: Array) -> None:
+        risk, costs, self._matrix = goal.risk, goal.costs, np.empty(0)
+        self._deflation = Deflation.none(risk.n_cols)
+        if self._dtype == SINGLE:
+            unit = float(np.sqrt(self._variance + goal.alpha * goal.penalty.mean_diagonal))
+            self._deflation = Deflation.fitted(risk, unit or 1.0)
         sketch = Sketch(
             None if goal.is_quadratic else risk.position(points),
-            self._damping,
+            # The squared loss's sketch serves every alpha, so the penalty's part is added later.
+            0 if goal.is_quadratic else goal.covariance_share,
             risk.centre,
-            risk.targets.total_weight,
-            self._costs.sketch_rows(len(points), self._dtype) / risk.source.n_rows,
-            unit,
+            risk.targets.total_weight / goal.weight_share,
+            costs.sketch_rows(len(points), self._dtype) / risk.source.n_rows,
+            self._deflation,
             self._dtype,
             int(self._random.integers(2**63)),
         )
         term = partial(sum_sketched_products, sketch)
-        matrix = risk.source.sum_shares(term, risk.targets.take_problems(problems))
+        sums = risk.source.sum_shares(term, risk.targets.take_problems(problems))
+        matrix, products = np.hsplit(sums, [len(sums)])
         if risk.directions is not None:
             rotation = block_diag(risk.directions, 1.0)
-            with blas_threads(risk.source.work.threads(self._costs.of_factoring(DOUBLE))):
+            with threads_for(risk.source):
                 matrix = rotation @ (matrix + np.triu(matrix, 1).T) @ rotation.T
+            products = rotation @ products
         if not risk.objective.fit_intercept:
             matrix[:-1, -1] = 0
         self._matrix, self._diagonal = np.asfortranarray(matrix), matrix.diagonal().astype(float)
-        self._scales = np.r_[np.full(risk.n_cols, 1 / unit), 1.0]
+        self._target_products = products.T.astype(float)
         self._alpha, self._spent = None, 0.0
 
     def _factor(self, goal: PenalisedRisk) -> None:
-        matrix, penalty = self._matrix, goal.penalty
-        scale = 1 + goal.covariance_share * goal.is_quadratic
-        share = goal.alpha * self._scales[0] ** 2
-        diagonal = scale * self._diagonal
-        diagonal[:-1] += share * penalty.ridge
-        if penalty.matrix is not None:
-            diagonal[:-1] += share * penalty.matrix.diagonal().astype(float)
-        # A constant feature has no curvature, nor has the intercept if no row has.
-        diagonal[:-1] = np.maximum(diagonal[:-1], 1e-12 * diagonal[:-1].mean() or 1)
-        diagonal[-1] = diagonal[-1] or 1
-        potrf = get_lapack_funcs("potrf", dtype=self._dtype)
+        matrix, potrf = self._matrix, get_lapack_funcs("potrf", dtype=self._dtype)
         jitter = _JITTER * float(np.finfo(self._dtype).eps) * len(matrix) ** 0.5
         while jitter < len(matrix):
-            fill_lower(matrix, scale, penalty.matrix, share)
-            np.fill_diagonal(matrix, diagonal * (1 + jitter))
-            with blas_threads(goal.risk.source.work.threads(self._costs.of_factoring(DOUBLE))):
+            with threads_for(goal.risk.source):
+                diagonal = self._write_system(goal)
+                np.fill_diagonal(matrix, diagonal * (1 + jitter))
                 failed = potrf(matrix, lower=True, clean=False, overwrite_a=True)[1]
+            if DEBUG=="2": print("jitter", jitter, failed, diagonal.mean())
             if not failed and np.isfinite(matrix.diagonal()).all():
-                is_faint = share * penalty.ridge < jitter * diagonal[:-1].mean()
-                self._alpha, self._is_blurred = goal.alpha, is_faint and self._dtype == SINGLE
+                ridge = goal.alpha * goal.penalty.ridge / self._deflation.unit**2
+                self._is_blurred = self._dtype == SINGLE and ridge < jitter * diagonal[:-1].mean()
+                self._alpha = goal.alpha
                 return
             jitter *= _JITTER_GROWTH
         raise ValueError("The squares of the features overflow. Rescale them.")
+
+    def _write_system(self, goal: PenalisedRisk) -> Array:
+        """Write the Hessian into the lower triangle. Return its diagonal, made positive."""
+        matrix, penalty = self._matrix, goal.penalty
+        scale = 1 + goal.covariance_share * goal.is_quadratic
+        share = goal.alpha / self._deflation.unit**2
+        fill_lower(matrix, scale, penalty.matrix, share)
+        own = 0 if penalty.matrix is None else penalty.matrix.diagonal().astype(float)
+        diagonal = scale * self._diagonal
+        diagonal[:-1] += share * (penalty.ridge + own)
+        np.fill_diagonal(matrix, diagonal)
+        self._deflation.correct(matrix, penalty, goal.alpha)
+        # A constant feature has no curvature, nor has the intercept if no row has.
+        least = 1e-12 * diagonal[:-1].mean() or 1
+        return np.r_[np.maximum(matrix.diagonal()[:-1].astype(float), least), diagonal[-1] or 1]
+import os
+DEBUG = os.environ.get("DEBUG")

@@ -120,8 +120,8 @@ class LocalSource(BlockSource):
     # Each row's query, in ascending order, if the features are to be centred within those. Pairs
     # within a query don't see its mean, which would mislead whitening and selection.
     queries: Array | None = None
-    # The features of the first rows, if only those are stored.
-    head: Array | None = None
+    # The features of the first rows, if those are stored apart.
+    head: Blocks | None = None
 
     @staticmethod
     def of(features: Array, work: Work) -> "LocalSource":
@@ -133,7 +133,7 @@ class LocalSource(BlockSource):
 
     @property
     def streamed_share(self) -> float:
-        return super().streamed_share if self.head is None else 1 - len(self.head) / self.n_rows
+        return super().streamed_share if self.head is None else 1 - self.head.n_rows / self.n_rows
 
     def sum_shares(self, share: Share, targets: Targets) -> Array:
         return share(self, targets)
@@ -144,7 +144,7 @@ class LocalSource(BlockSource):
     def cached(self) -> "LocalSource":
         if isinstance(self.features, SparseBlocks):
             return LocalSource.of(self.features.minus_fill(), self.work)
-        if self._whole is not None or not self.fits:
+        if self._whole is not None or self.head is not None or not self.fits:
             return self
         work = replace(self.work, max_bytes=self.work.max_bytes - self.nbytes)
         features = self.features.store(work, "embedding")
@@ -160,15 +160,22 @@ class LocalSource(BlockSource):
             return self
         head = self.features.take_rows(np.arange(count)).store(self.work, "embedding")
         work = replace(self.work, max_bytes=self.work.max_bytes - head.nbytes)
-        return replace(self, head=head, work=work)
+        return replace(self, head=Blocks.of(head), work=work)
 
     def parts(self) -> list[tuple[slice, Blocks]]:
         """Return the stored rows and the others, each with their features, which must be dense."""
         if self.head is None:
             return [(slice(None), self.features)]
-        count = len(self.head)
+        count = self.head.n_rows
         rest = self.features.take_rows(np.arange(count, self.n_rows))
-        return [(slice(count), Blocks.of(self.head)), (slice(count, None), rest)]
+        parts = (slice(count), self.head), (slice(count, None), rest)
+        return [part for part in parts if part[1].n_rows]
+
+    def take_rows(self, rows: Array) -> "LocalSource":
+        """Return these ascending rows, of which those that are stored stay so, uncopied."""
+        head = self.features if self.features.is_stored else self.head
+        head = head and head.take_rows(rows[: np.searchsorted(rows, head.n_rows)])
+        return LocalSource(self.features.take_rows(rows), self.work, head=head)
 
     def subsample(
         self, count: int, targets: Targets, random: np.random.Generator
@@ -195,8 +202,8 @@ class LocalSource(BlockSource):
             yield slice(None), self._whole
             return
         first = 0
-        if self.head is not None and queries is None:
-            yield slice(first := len(self.head)), self.head
+        if self.head is not None and self.head.values is not None and queries is None:
+            yield slice(first := self.head.n_rows), self.head.values
         cuts = np.arange(first, self.n_rows, self._block_rows)
         if (queries := self.queries if queries is None else queries) is not None:
             cuts = np.unique(np.searchsorted(queries, queries[cuts]))

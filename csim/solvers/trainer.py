@@ -14,11 +14,11 @@ from csim.solvers.greedy import select_columns
 from csim.solvers.kernel_penalty import fit_kernel_penalty, fit_kernel_whitening
 from csim.solvers.moments import feature_moments
 from csim.solvers.newton import NewtonSolver
-from csim.solvers.newton_choice import suits_streaming, suits_the_width
 from csim.solvers.objective import Objective
 from csim.solvers.quadratic import Quadratic
 from csim.solvers.risk import Risk
 from csim.solvers.source import BlockSource, LocalSource
+from csim.solvers.takeover import solver_for_streaming, suits_the_width
 from csim.solvers.targets import Targets
 from csim.solvers.whitening import Whitening, fit_cholesky_whitening, whitening_floor
 
@@ -41,9 +41,9 @@ class Trainer:
     row_share: float = 1.0
     # For `whiten="kernel"`: W, such that the penalty is wᵀ|W|w. It has a row for each feature.
     among: Blocks | None = None
-    # If given, Newton's method with conjugate gradients may take over from `solver`, where there
-    # are many features or they are streamed. This is its stopping rule.
-    newton: Stopping | None = None
+    # If given, another solver may take over from `solver` where the features are many or streamed,
+    # under this stopping rule.
+    takeover: Stopping | None = None
 
     def train(self, source: BlockSource, targets: Targets, alphas: Array) -> Training:
         """Solve each problem of the targets under its own alpha."""
@@ -98,8 +98,8 @@ class Trainer:
         problems = Problems(
             source, targets, objective, alphas, self.stopping, random, self.whiten is True
         )
-        if self.newton is not None and suits_the_width(problems):
-            done = self._solve_wide(replace(problems, stopping=self.newton))
+        if self.takeover is not None and suits_the_width(problems):
+            done = self._solve_wide(replace(problems, stopping=self.takeover))
         elif (whitening := self._fit_whitening(problems)) is not None:
             solver, problems = self._solver_for(problems, whitening)
             done = solver.solve_whitened(problems, whitening)
@@ -121,10 +121,10 @@ class Trainer:
     def _solver_for(
         self, problems: Problems, whitening: Whitening | None
     ) -> tuple[Solver, Problems]:
-        if self.newton is None or not suits_streaming(self.solver, problems, whitening):
+        if self.takeover is None or not (solver := solver_for_streaming(problems, whitening)):
             return self.solver, problems
-        stopping = self.newton if self.solver.is_stochastic else self.stopping
-        return NewtonSolver(), replace(problems, stopping=stopping)
+        stopping = self.takeover if self.solver.is_stochastic else self.stopping
+        return solver, replace(problems, stopping=stopping)
 
     def _solve_wide(self, problems: Problems) -> Training:
         """Solve under the penalty that whitening would give, but on the features as they are."""

@@ -104,7 +104,7 @@ def fit_cholesky_whitening(
     centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
     floor, least = _floors(total, total, source, row_share)
-    with _threads_for(source):
+    with threads_for(source):
         if source.n_rows <= _MANY_ROWS_PER_COLUMN * source.n_cols:
             return Whitening(centre, _inverse_root(covariance, floor, size))
         # Pivoting finds the columns that the others don't explain. One column holds only a part
@@ -147,12 +147,12 @@ def _principal_axes(
 ) -> tuple[Array, float, Array, Array]:
     """Return the centre, the features' largest size, the variances in that unit, and the axes."""
     centre, size, covariance = _covariance(source, targets, centred, random)
-    with _threads_for(source):
+    with threads_for(source):
         variances, axes = np.linalg.eigh(covariance)
     return centre, size, variances, axes
 
 
-def _threads_for(source: BlockSource) -> AbstractContextManager[None]:
+def threads_for(source: BlockSource) -> AbstractContextManager[None]:
     return blas_threads(1 if source.n_cols <= _SERIAL_COLUMNS else source.work.threads())
 
 

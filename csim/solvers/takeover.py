@@ -1,22 +1,24 @@
-"""When Newton's method with conjugate gradients takes over from the solver that was chosen."""
+"""When another solver takes over from the chosen one: on many features, and on streamed ones."""
 
 import numpy as np
 
 from csim import defaults
 from csim.solvers.base import Problems, Solver
 from csim.solvers.costs import DOUBLE, SINGLE, Costs
+from csim.solvers.lbfgs import LbfgsSolver
+from csim.solvers.newton import NewtonSolver
 from csim.solvers.objective import Objective
 from csim.solvers.targets import TargetKind
 from csim.solvers.whitening import Whitening
 
 
 def is_too_wide(objective: Objective, kind: TargetKind, width: int) -> bool:
-    """Whether it takes over whatever the rows, since the others' matrices would be too large."""
+    """Whether Newton's method takes over whatever the rows, since it needs the least memory."""
     return _takes_any_penalty(objective, kind) and width > defaults.MOST_COLUMNS_TO_WHITEN
 
 
 def suits_the_width(problems: Problems) -> bool:
-    """Whether there are so many features that neither they nor the weights are to be whitened."""
+    """Whether the features are so many that Newton's method is to take them unwhitened."""
     source, objective, kind = problems.source, problems.objective, problems.targets.kind
     is_wide = source.n_cols > defaults.MANY_COLUMNS and not source.is_sparse
     if not (is_wide and _takes_any_penalty(objective, kind)):
@@ -28,14 +30,24 @@ def suits_the_width(problems: Problems) -> bool:
     return source.streamed_share > 0
 
 
-def suits_streaming(solver: Solver, problems: Problems, whitening: Whitening | None) -> bool:
-    """Whether the solver would make the features anew in many passes, where it needs few."""
+def solver_for_streaming(problems: Problems, whitening: Whitening | None) -> Solver | None:
+    """Return one that needs few passes and whitens no features, if those are made anew in each.
+
+    The squared loss needs none: its normal equations take one pass.
+    """
     source, objective = problems.source, problems.objective
-    has_one_pass = objective.loss == "squared" and not solver.is_stochastic
-    if has_one_pass or not _takes(objective, problems.targets.kind) or source.streamed_share == 0:
-        return False
+    is_taken = _takes(objective, problems.targets.kind) and objective.loss != "squared"
+    if not is_taken or source.streamed_share == 0:
+        return None
     # Whitening may leave so few columns that they fit.
-    return whitening is None or not source.then(whitening.apply).fits
+    if whitening is not None and source.then(whitening.apply).fits:
+        return None
+    # Newton's method saves passes, but factors a matrix for each problem every few of them.
+    costs, count = Costs.of(source, objective), len(problems.alphas)
+    each = costs.of_products(defaults.SKETCH_ROWS_PER_COLUMN * costs.n_cols, DOUBLE)
+    each += costs.of_factoring(DOUBLE) + costs.of_whitening_products() * (whitening is not None)
+    pays = not objective.has_corners and count * each < costs.of_pass(count)
+    return NewtonSolver() if pays else LbfgsSolver()
 
 
 def _takes(objective: Objective, kind: TargetKind) -> bool:
@@ -47,7 +59,7 @@ def _takes_any_penalty(objective: Objective, kind: TargetKind) -> bool:
 
 
 def _is_cheaper_than_ridge(problems: Problems) -> bool:
-    costs, n_alphas = Costs.of(problems.source), len(np.unique(problems.alphas))
+    costs, n_alphas = Costs.of(problems.source, problems.objective), len(np.unique(problems.alphas))
     each = -(-len(problems.alphas) // n_alphas)
     direct = costs.of_products(costs.n_rows, DOUBLE) + n_alphas * costs.of_factoring(DOUBLE)
     passes = defaults.USUAL_PASSES * costs.of_pass(each) + costs.of_factoring(SINGLE)
