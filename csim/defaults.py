@@ -203,6 +203,9 @@ EPSILONS = {"epsilon_insensitive": 0.1, "huber": 0.5}
 MANY_COLUMNS = 2048
 # Beyond this many, whitening's matrices take over 2 GB, and its products outlast Newton's passes.
 MOST_COLUMNS_TO_WHITEN = 8192
+# Pegasos whitens streamed rows anew in each epoch, but needs few. It gives way where that costs over
+# this many times as much as making them.
+COSTLY_WHITENING = 3
 # With twice as many rows as columns, each step about halves what is left to gain. The sketch is
 # taller, and the steps fewer, as far as its products cost no more than so many passes: for the
 # squared loss, and for the others, whose sketches go stale.

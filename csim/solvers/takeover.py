@@ -30,7 +30,7 @@ def suits_the_width(problems: Problems) -> bool:
     return source.streamed_share > 0
 
 
-def solver_for_streaming(problems: Problems, whitening: Whitening | None) -> Solver | None:
+def solver_for_streaming(chosen: Solver, problems: Problems, whitening: Whitening | None) -> Solver | None:
     """Return one that needs few passes and whitens no features, if those are made anew in each.
 
     The squared loss needs none: its normal equations take one pass.
@@ -41,6 +41,11 @@ def solver_for_streaming(problems: Problems, whitening: Whitening | None) -> Sol
         return None
     # Whitening may leave so few columns that they fit.
     if whitening is not None and source.then(whitening.apply).fits:
+        return None
+    # A triangular factor takes half a square one's products.
+    rows, quiet = source.local_rows, source.work.quietly()
+    added = 0 if whitening is None else (whitening.apply(rows, quiet).row_cost - rows.row_cost) / 2
+    if chosen.is_stochastic and added < defaults.COSTLY_WHITENING * rows.row_cost:
         return None
     # Newton's method saves passes, but factors a matrix for each problem every few of them.
     costs, count = Costs.of(source, objective), len(problems.alphas)

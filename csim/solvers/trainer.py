@@ -121,7 +121,8 @@ class Trainer:
     def _solver_for(
         self, problems: Problems, whitening: Whitening | None
     ) -> tuple[Solver, Problems]:
-        if self.takeover is None or not (solver := solver_for_streaming(problems, whitening)):
+        solver = self.takeover and solver_for_streaming(self.solver, problems, whitening)
+        if self.takeover is None or solver is None:
             return self.solver, problems
         stopping = self.takeover if self.solver.is_stochastic else self.stopping
         return solver, replace(problems, stopping=stopping)
