@@ -10,6 +10,7 @@ from benchmarks import (
     defaults,
     learning,
     limits,
+    many_landmarks,
     measures,
     objects,
     pair_methods,
@@ -37,6 +38,7 @@ SUITES = {
         pair_methods,
         accuracy,
         defaults,
+        many_landmarks,
         streaming,
     )
     for function in module.SUITES

@@ -109,7 +109,7 @@ class LinearEstimator(LandmarkEstimator[LinearModel]):
 
     def _scores(self, X: Any) -> Array:
         work = self._work
-        return model_of(self).scores(self._compare(X, work), work)
+        return model_of(self).scores_of(self._read_new(X, work), work)
 
 
 Linear = TypeVar("Linear", bound=LinearEstimator)

@@ -146,7 +146,7 @@ def _held_out_scores(
     if validation is None and n_distinct < defaults.ROWS_PER_WEIGHT * designs[0].embedding.width:
         grid = Grid(choices[0].option, np.array([choices[0].alpha]))
         folds = make_folds("auto", splits.data, splits.random(1))[:2]
-        validation = validate(search, [grid], folds, None)
+        validation = validate(search.in_proportion(folds), [grid], folds, None)
         choices = choices if validation is None else validation.choices * len(designs)
     if validation is None:
         return rows, model.scores(search.values.take_rows(rows), search.work)

@@ -9,6 +9,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import Array, Blocks, Work
 from csim.blocks.sparse import SparseBlocks
+from csim.fitting.folds import Fold
 from csim.fitting.least_squares import kernel_variance
 from csim.fitting.pilot import Splits
 from csim.fitting.settings import LinearSettings
@@ -80,6 +81,27 @@ class Search:
         # Ψ divides by the root of the number of landmarks, and so the weights are that much larger.
         gain = 1 / len(self.landmarks)
         return replace(self.trainer, among=option.fitted.apply(among, gain, self.work.quietly()))
+
+    def in_proportion(self, folds: list[Fold]) -> "Search":
+        """Return it with fewer landmarks, if those are many and the folds take only some rows.
+
+        A fold's model then has as many rows for each weight as the real one, and costs far less.
+        """
+        samples, rows, count = self.splits.data.samples, self.landmark_rows, len(self.landmarks)
+        if not folds or self.landmarks.pairs is not None or sum(map(len, folds[0])) == len(samples):
+            return self
+        wanted = max(defaults.MANY_COLUMNS, count * len(folds[0][0]) // len(samples))
+        held_out = np.concatenate([test for _train, test in folds])
+        free = np.arange(count) if rows is None else np.flatnonzero(~np.isin(rows, held_out))
+        if len(free) <= wanted:
+            return self
+        kept = free[np.arange(wanted) * len(free) // wanted]
+        fewer = self.landmarks.take(kept)
+        is_kept = self.values.is_stored or fewer.measure.pair_cost(samples) > defaults.COSTLY_PAIR
+        values = self.values.take_cols(kept) if is_kept else fewer.compare(samples, self.work)
+        designs = [Design(Singles(wanted), self.designs[0].problems)]
+        rows = None if rows is None else rows[kept]
+        return replace(self, designs=designs, values=values, landmark_rows=rows, landmarks=fewer)
 
     @cached_property
     def among(self) -> Blocks:

@@ -20,8 +20,8 @@ class _Cache:
 
     def __init__(self) -> None:
         # One attribute, so that threads see all of it or none: the comparer, and the measure's
-        # attributes and the SIMD level that it was made with.
-        self.entry: tuple[Comparer[Samples], list[object], str] | None = None
+        # attributes and the SIMD level that it was made with, and its landmarks if they aren't all.
+        self.entry: tuple[Comparer[Samples], list[object], tuple[str, bytes]] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return _Cache, ()
@@ -63,11 +63,13 @@ class Landmarks:
         pairs[used] = positions.reshape(-1, 2)
         return replace(self.take(kept if len(kept) else np.zeros(1, np.int64)), pairs=pairs)
 
-    def compare(self, samples: Samples, work: Work) -> Blocks:
-        """Return the samples' values against the landmarks, which are prepared only once."""
-        if (compare := self._cached()) is None:
-            compare = self.measure.prepare(self.samples, self.dtype, work)
-            self._store(compare)
+    def compare(self, samples: Samples, work: Work, some: Array | None = None) -> Blocks:
+        """Return the samples' values against the landmarks, or some, which are prepared once."""
+        key = b"" if some is None else some.tobytes()
+        if (compare := self._cached(key)) is None:
+            own = self.samples if some is None else self.samples.take(some)
+            compare = self.measure.prepare(own, self.dtype, work)
+            self._store(compare, key)
         return compare(samples, work)
 
     def compare_in_parts(self, samples: Samples, work: Work) -> Iterator[Blocks]:
@@ -81,16 +83,16 @@ class Landmarks:
                 self._store(compare)
             yield part
 
-    def _cached(self) -> Comparer[Samples] | None:
+    def _cached(self, key: bytes = b"") -> Comparer[Samples] | None:
         if (entry := self._cache.entry) is None:
             return None
-        (compare, before, level), now = entry, vars(self.measure).values()
+        (compare, before, made_for), now = entry, vars(self.measure).values()
         is_fresh = len(before) == len(now) and all(map(is_, before, now))
-        return compare if is_fresh and level == _core.active_level() else None
+        return compare if is_fresh and made_for == (_core.active_level(), key) else None
 
-    def _store(self, compare: Comparer[Samples]) -> None:
+    def _store(self, compare: Comparer[Samples], key: bytes = b"") -> None:
         if isinstance(compare, Callback):  # A user's function may write to its landmarks.
             return
         if isinstance(values := self.samples.unwrap(), np.ndarray):
             values.flags.writeable = False  # A later change in place would go unnoticed.
-        self._cache.entry = compare, [*vars(self.measure).values()], _core.active_level()
+        self._cache.entry = compare, [*vars(self.measure).values()], (_core.active_level(), key)

@@ -1,5 +1,6 @@
 """The linear models: on features from landmarks, and on plain ones."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self
@@ -10,6 +11,7 @@ from csim.blocks import Array, Blocks, DType, Work
 from csim.model.features import FeatureMap, Pairs, Singles
 from csim.model.landmarks import Landmarks
 from csim.model.transfer import Transfer
+from csim.samples.base import Samples
 from csim.solvers.pegasos import PegasosState
 from csim.solvers.targets import Hyperplanes
 from csim.support.state import require, require_array, require_indices
@@ -88,6 +90,20 @@ class LinearModel(Weights):
 
         branches = [partial(scores_of, head) for head in self.heads]
         return values.hstack(branches, work).store(work, "predicting")
+
+    def scores_of(self, samples: Samples, work: Work) -> Array:
+        """Like `scores`, but compares the samples only with the landmarks that have weight."""
+        coef, landmarks = np.atleast_2d(self.coef), self.landmarks
+        # A precomputed matrix has its values already.
+        may_skip = landmarks.pairs is None and landmarks.samples.column_numbers is None
+        used = np.flatnonzero(coef.any(axis=0)) if may_skip and not coef[0].all() else np.empty(0)
+        if 0 < len(used) < len(landmarks):
+            heads = tuple(replace(head, centre=head.centre[used]) for head in self.heads)
+            fewer = replace(self, coef=self.coef[..., used], heads=heads)
+            # A failure is left to the whole comparison, which names the landmark by its own number.
+            with suppress(ValueError):
+                return fewer.scores(landmarks.compare(samples, work, used), work)
+        return self.scores(landmarks.compare(samples, work), work)
 
     def without_unused_landmarks(self) -> Self:
         coef = np.atleast_2d(self.coef)

@@ -4,11 +4,12 @@
 """
 
 import numpy as np
-from scipy.linalg import eigh, get_blas_funcs, get_lapack_funcs
+from scipy.linalg import eigh, get_blas_funcs
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from csim.blocks import Array, Blocks, DType, Work, require_memory
 from csim.blocks.blas import blas_threads
+from csim.solvers.cholesky import Cholesky
 from csim.solvers.quadratic import Quadratic
 from csim.solvers.triangles import fill_lower, symmetrize
 from csim.solvers.whitening import Whitening
@@ -40,16 +41,9 @@ def fit_kernel_penalty(among: Blocks, work: Work) -> Quadratic:
     with blas_threads(work.threads()):
         # Rounding alone can fail the test in single precision.
         precisions = dict.fromkeys([matrix.dtype, np.dtype(np.float64)])
-        if not any(_is_definite(matrix.astype(each), floor) for each in precisions):
+        if not any(Cholesky.of(matrix, floor, each) for each in precisions):
             _drop_signs(matrix)
     return Quadratic(floor, matrix)
-
-
-def _is_definite(symmetric: Array, floor: float) -> bool:
-    """Overwrites the matrix."""
-    symmetric.flat[:: len(symmetric) + 1] += floor
-    potrf = get_lapack_funcs("potrf", dtype=symmetric.dtype)
-    return not potrf(symmetric.T, lower=True, clean=False, overwrite_a=True)[1]
 
 
 def _drop_signs(symmetric: Array) -> None:

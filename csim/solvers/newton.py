@@ -99,7 +99,6 @@ class _Iteration:
             if self.goal.is_quadratic:  # Only rounding can have left more than was foreseen.
                 left = abs(descent.gains - gains)
             is_done = (descent.is_settled & (left <= self._enough(active, 0))) | (lengths == 0)
-            print(self.passes, len(active), descent.iterations, lengths.min(), self.damping.max(), self.values.mean(), descent.gains.max()) if DEBUG else 0
             self._adapt_damping(active, lengths, gains > 0.75 * descent.gains)
             active = active[~is_done]
         return Solution(self.points, self.passes, len(active) == 0)
@@ -176,5 +175,3 @@ class _Iteration:
     def _count(self, goal: PenalisedRisk, problems: Array) -> None:
         self.passes += 1
         self.preconditioners.count_pass(goal, problems)
-import os
-DEBUG = os.environ.get("DEBUG")

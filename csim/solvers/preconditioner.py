@@ -126,7 +126,6 @@ class Preconditioner:
                 diagonal = self._write_system(goal)
                 np.fill_diagonal(matrix, diagonal * (1 + jitter))
                 failed = potrf(matrix, lower=True, clean=False, overwrite_a=True)[1]
-            if DEBUG=="2": print("jitter", jitter, failed, diagonal.mean())
             if not failed and np.isfinite(matrix.diagonal()).all():
                 ridge = goal.alpha * goal.penalty.ridge / self._deflation.unit**2
                 self._is_blurred = self._dtype == SINGLE and ridge < jitter * diagonal[:-1].mean()
@@ -149,5 +148,3 @@ class Preconditioner:
         # A constant feature has no curvature, nor has the intercept if no row has.
         least = 1e-12 * diagonal[:-1].mean() or 1
         return np.r_[np.maximum(matrix.diagonal()[:-1].astype(float), least), diagonal[-1] or 1]
-import os
-DEBUG = os.environ.get("DEBUG")
