@@ -102,7 +102,7 @@ class LinearModel(Weights):
             fewer = replace(self, coef=self.coef[..., used], heads=heads)
             # A failure is left to the whole comparison, which names the landmark by its own number.
             with suppress(ValueError):
-                return fewer.scores(landmarks.compare(samples, work, used), work)
+                return fewer.scores(landmarks.compare_some(used, samples, work), work)
         return self.scores(landmarks.compare(samples, work), work)
 
     def without_unused_landmarks(self) -> Self:
