@@ -54,12 +54,15 @@ def streaming(_datasets: Datasets) -> Iterator[bool]:
                 f"  {n_rows:9} rows, max_memory={cap}: {seconds:.1f} s, peak {peak / 1e6:.0f} MB, "
             )
             print(f"{line}accuracy {accuracy:.4f}")
+            times.append(seconds)
             if cap is not None:
                 limit = path.stat().st_size + cap + _ALLOWANCE
                 print(f"    {judge(peak < limit, f'{limit / 1e6:.0f} MB')}")
-                times.append(seconds)
                 yield peak < limit
     ratio = times[1] / times[0]
+    print(f"  Streaming takes {ratio:.1f} times as long as memory  {judge(ratio <= 2, '2')}")
+    yield ratio <= 2
+    ratio = times[2] / times[1]
     print(f"  Ten times the rows take {ratio:.1f} times as long  {judge(ratio <= 12, '12')}")
     yield ratio <= 12
 

@@ -270,8 +270,8 @@ EPSILONS = {"epsilon_insensitive": 0.1, "huber": 0.5}
 MANY_COLUMNS = 2048
 # Beyond this many, whitening's matrices take over 2 GB, and its products outlast Newton's passes.
 MOST_COLUMNS_TO_WHITEN = 8192
-# Pegasos whitens streamed rows anew in each epoch, but needs few. It gives way where that costs over
-# this many times as much as making them.
+# Pegasos whitens streamed rows anew in each epoch, but needs few. It gives way where that costs
+# over this many times as much as making them.
 COSTLY_WHITENING = 3
 # With twice as many rows as columns, each step about halves what is left to gain. The sketch is
 # taller, and the steps fewer, as far as its products cost no more than so many passes: for the
@@ -287,8 +287,8 @@ USUAL_PASSES = 20
 # share of a regression's squared error, and by the second the classes' accuracy has settled.
 WIDE_TOLERANCE = 1e-3
 WIDE_CLASSES_TOLERANCE = 1e-2
-# Nanoseconds for each byte of a value: to read it in a pass, to apply it to one more problem in both
-# directions, and to multiply it with another in BLAS.
+# Nanoseconds for each byte of a value: to read it in a pass, to apply it to one more problem in
+# both directions, and to multiply it with another in BLAS.
 READING_COST = 0.1
 FUSED_COST = 0.02
 PRODUCT_COST = 0.006

@@ -10,7 +10,7 @@ from csim import defaults
 from csim.blocks import Array, Blocks, Work
 from csim.blocks.sparse import SparseBlocks
 from csim.fitting.folds import Fold
-from csim.fitting.least_squares import kernel_variance
+from csim.fitting.least_squares import is_kernel, kernel_variance
 from csim.fitting.pilot import Splits
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption
@@ -80,7 +80,9 @@ class Search:
         among = self.among.densified().take_cols(kept).take_rows(kept)
         # Ψ divides by the root of the number of landmarks, and so the weights are that much larger.
         gain = 1 / len(self.landmarks)
-        return replace(self.trainer, among=option.fitted.apply(among, gain, self.work.quietly()))
+        among = option.fitted.apply(among, gain, self.work.quietly())
+        is_definite = is_kernel(self.landmarks.measure, option)
+        return replace(self.trainer, among=among, is_definite=is_definite)
 
     def in_proportion(self, folds: list[Fold]) -> "Search":
         """Return it with fewer landmarks, if those are many and the folds take only some rows.

@@ -56,7 +56,9 @@ class Landmarks:
     # For a model on pairs: a row of two positions among the landmarks for each pair.
     pairs: Array | None = None
     _cache: Cache[Comparer[Samples]] = field(default_factory=Cache, init=False, repr=False)
-    _some: Cache[tuple[Array, Comparer[Samples]]] = field(default_factory=Cache, init=False, repr=False)
+    _some: Cache[tuple[Array, Comparer[Samples]]] = field(
+        default_factory=Cache, init=False, repr=False
+    )
 
     def __len__(self) -> int:
         return len(self.samples)

@@ -96,8 +96,8 @@ class LinearModel(Weights):
         coef, landmarks = np.atleast_2d(self.coef), self.landmarks
         # A precomputed matrix has its values already.
         may_skip = landmarks.pairs is None and landmarks.samples.column_numbers is None
-        used = np.flatnonzero(coef.any(axis=0)) if may_skip and not coef[0].all() else np.empty(0)
-        if 0 < len(used) < len(landmarks):
+        may_skip = may_skip and not coef[0].all()
+        if may_skip and 0 < len(used := np.flatnonzero(coef.any(axis=0))) < len(landmarks):
             heads = tuple(replace(head, centre=head.centre[used]) for head in self.heads)
             fewer = replace(self, coef=self.coef[..., used], heads=heads)
             # A failure is left to the whole comparison, which names the landmark by its own number.

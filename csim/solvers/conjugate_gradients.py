@@ -18,7 +18,6 @@ class Descent(NamedTuple):
     # How far each step lowers its quadratic, and whether little more is to be had.
     gains: Array
     is_settled: Array
-    iterations: int
 
 
 def descend_quadratics(
@@ -36,7 +35,8 @@ def descend_quadratics(
     steps, residuals = np.zeros_like(gradients), -gradients
     directions = precondition(residuals, np.arange(len(steps)))
     squares = row_dots(residuals, directions)
-    active, gains = np.flatnonzero(squares > 0), np.zeros((1, len(steps)))
+    is_settled = squares <= 0
+    active, gains = np.flatnonzero(~is_settled), np.zeros((1, len(steps)))
     while len(active) and len(gains) <= most:
         products = multiply(directions[active], active)
         curvatures = row_dots(directions[active], products)
@@ -56,8 +56,9 @@ def descend_quadratics(
         window = max(1, len(gains) // _STEPS_PER_WINDOW)
         left = (gains[-1] - gains[-1 - window])[active]
         left = np.where(ratios < _NEARLY_EXACT, 2 * lengths * squares[active], left)
-        active = active[(left > enough(gains[-1])[active]) & (ratios > 0) & ~is_flat]
-    return Descent(steps, gains[-1], ~np.isin(np.arange(len(steps)), active), len(gains) - 1)
+        is_settled[active] = ((left <= enough(gains[-1])[active]) | (ratios <= 0)) & ~is_flat
+        active = active[~is_settled[active] & ~is_flat]
+    return Descent(steps, gains[-1], is_settled)
 
 
 def row_dots(a: Array, b: Array) -> Array:

@@ -1,4 +1,4 @@
-"""Rough nanoseconds of one core for the steps of a solver. Choices go by these, not by the clock."""
+"""Rough nanoseconds of one core for a solver's steps. Choices go by these, not by the clock."""
 
 from typing import NamedTuple
 

@@ -81,9 +81,9 @@ class PenalisedRisk:
         ]
         return np.hstack(masks)
 
-    def on_rows(self, mask: Array) -> "PenalisedRisk":
-        """Return the objective without the other rows' terms, unless that saves too little."""
-        risk, source, rows = self.risk, self.risk.source, np.flatnonzero(mask)
+    def on_rows(self, masks: Array) -> "PenalisedRisk":
+        """Return the objective on the rows that are in any mask, unless that saves too little."""
+        risk, source, rows = self.risk, self.risk.source, np.flatnonzero(masks.any(axis=0))
         assert isinstance(source, LocalSource)
         if not 0 < len(rows) < _FEW_ENOUGH * source.n_rows:
             return self
@@ -112,7 +112,9 @@ class PenalisedRisk:
         job = _Pass(
             centre, vectors, loss.offsets[:, 0], is_hessian, risk.objective, risk.smoothing, damping
         )
-        sums = risk.source.sum_shares(partial(_sum_terms, job), risk.targets.take_problems(problems))
+        sums = risk.source.sum_shares(
+            partial(_sum_terms, job), risk.targets.take_problems(problems)
+        )
         means = self.weight_share * risk.mean_of(sums)
         by_weights = means[:, :width]
         if risk.directions is not None:

@@ -33,7 +33,7 @@ def fit_kernel_whitening(among: Array, centre: Array) -> Whitening:
     return Whitening(centre, np.ascontiguousarray((axes / np.sqrt(abs(eigenvalues) + floor)).T))
 
 
-def fit_kernel_penalty(among: Blocks, work: Work) -> Quadratic:
+def fit_kernel_penalty(among: Blocks, is_definite: bool, work: Work) -> Quadratic:
     """Return the same penalty as a matrix in the values' precision, which takes far less work."""
     matrix = among.store(work, "comparing landmarks")
     floor = rounding_of(matrix, matrix.dtype)
@@ -41,14 +41,16 @@ def fit_kernel_penalty(among: Blocks, work: Work) -> Quadratic:
     with blas_threads(work.threads()):
         # Rounding alone can fail the test in single precision.
         precisions = dict.fromkeys([matrix.dtype, np.dtype(np.float64)])
-        if not any(Cholesky.of(matrix, floor, each) for each in precisions):
+        if not (is_definite or any(Cholesky.of(matrix, floor, each) for each in precisions)):
             _drop_signs(matrix)
     return Quadratic(floor, matrix)
 
 
 def _drop_signs(symmetric: Array) -> None:
     size = len(symmetric)
-    advice = "The measure is indefinite, so whiten='kernel' needs eigenvectors. Use fewer landmarks."
+    advice = (
+        "The measure is indefinite, so whiten='kernel' needs eigenvectors. Use fewer landmarks."
+    )
     require_memory(size, size, 24 + symmetric.itemsize, advice)
     wide = symmetric.astype(np.float64).T
     eigenvalues, axes = eigh(wide, overwrite_a=True, check_finite=False, driver="evd")

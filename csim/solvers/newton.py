@@ -3,7 +3,7 @@
 It never forms the Hessian, and needs few passes. The squared loss takes a single step.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -20,7 +20,9 @@ from csim.solvers.risk import Risk, Solution
 # Unless the loss is quadratic, a step is found only to this share of its gain.
 _FORCING = 0.1
 _SHORTEST_STEP = 1e-7
-# Damping grows from alpha, or from this share of a whitened feature's variance if that is more.
+# The least ridge, in squares of a typical feature's rounding.
+_ROUNDING_RIDGE = 32
+# Damping grows from alpha, or from this share of the features' variance if that is more.
 _FAINTEST_ALPHA = 1e-9
 
 
@@ -32,14 +34,22 @@ class NewtonSolver(ExactSolver):
     def smooth_solver(self, problems: Problems, risk: Risk, variances: Array) -> Solve:
         risk.source = risk.source.partly_cached()
         preconditioners = Preconditioners(risk, self.penalty, variances, problems.random)
-        unit = 1.0 if self.penalty.has_covariance else variances.mean() / self.penalty.mean_diagonal
-        return partial(self._minimize, risk, preconditioners, unit or 1.0, problems.stopping)
+        return partial(self._minimize, risk, preconditioners, problems.stopping)
+
+    def _goal(self, risk: Risk, alpha: float, variance: float) -> PenalisedRisk:
+        """Return the objective, with enough of a ridge that the features' rounding isn't fitted."""
+        offset = np.square(risk.centre, dtype=float).mean() if risk.directions is None else 0
+        rounding = _ROUNDING_RIDGE * float(np.finfo(risk.source.dtype).eps) ** 2
+        least, penalty = max(rounding * (variance + offset), 1e-14 * variance), self.penalty
+        if alpha * penalty.ridge < least:
+            alpha = alpha or 1e-6 * least / penalty.mean_diagonal
+            penalty = replace(penalty, ridge=least / alpha)
+        return PenalisedRisk(risk, penalty, alpha)
 
     def _minimize(
         self,
         risk: Risk,
         preconditioners: Preconditioners,
-        unit: float,
         stopping: Stopping,
         alphas: Array,
         start: Array,
@@ -51,8 +61,8 @@ class NewtonSolver(ExactSolver):
             own, outputs = np.flatnonzero(alphas == alpha), risk.targets.outputs
             if np.array_equal(outputs[own], outputs[before]):
                 points[own] = points[before]
-            goal = PenalisedRisk(risk, self.penalty, float(alpha))
-            found = _Iteration(goal, preconditioners, unit, stopping, points[own], own).run()
+            goal = self._goal(risk, float(alpha), preconditioners.variance)
+            found = _Iteration(goal, preconditioners, stopping, points[own], own).run()
             points[own], before = found.points, own
             passes, converged = max(passes, found.iterations), converged and found.converged
         return Solution(points, passes, converged)
@@ -69,19 +79,20 @@ class _Iteration:
         self,
         goal: PenalisedRisk,
         preconditioners: Preconditioners,
-        unit: float,
         stopping: Stopping,
         points: Array,
         problems: Array,
     ) -> None:
-        """`unit` is the alpha at which the penalty weighs as much as a curvature of 1."""
-        self.goal, self.preconditioners, self.unit = goal, preconditioners, unit
+        self.goal, self.preconditioners = goal, preconditioners
+        # The alpha at which the penalty weighs as much as a curvature of 1.
+        variance, penalty = preconditioners.variance, goal.penalty
+        self.unit = variance / (variance * penalty.has_covariance + penalty.mean_diagonal) or 1.0
         self.points, self.problems = preconditioners.guess(goal, points, problems), problems
         self.values, self.gradients = goal.evaluate(self.points, problems)
         self.max_passes, self.tol = stopping.max_iter, max(stopping.tol or 0, 1e-14)
         # An optimum of zero is never met to a relative tolerance.
         self.floors = 1e-3 * np.sqrt(self.tol) * self.values
-        self.least_damping = max(goal.alpha, _FAINTEST_ALPHA * unit)
+        self.least_damping = max(goal.alpha, _FAINTEST_ALPHA * self.unit)
         self.rounding = float(np.finfo(goal.risk.source.dtype).eps)
         self.passes, self.damping = 0, np.zeros(len(points))
 
@@ -89,6 +100,8 @@ class _Iteration:
         active = np.arange(len(self.points))
         while len(active) and self.passes < self.max_passes:
             before, descent = self.values[active], self._find_steps(active)
+            is_coarse = self.preconditioners.sharpen(self.problems[active])
+            descent.is_settled[is_coarse] = False
             if self._needs_no_check(active, descent):
                 self.points[active] += descent.steps
                 return Solution(self.points, self.passes, True)
@@ -125,7 +138,7 @@ class _Iteration:
         preconditioners.update(goal, points, problems, curved, goal.alpha + damping)
 
         def multiply(directions: Array, rows: Array) -> Array:
-            own = goal if curved is None else goal.on_rows(curved[rows].any(axis=0))
+            own = goal if curved is None else goal.on_rows(curved[rows])
             self._count(own, problems[rows])
             alphas, size = goal.alpha + damping[rows], goal.risk.n_cols
             products = own.multiply(points[rows], directions, problems[rows], alphas)
@@ -166,7 +179,9 @@ class _Iteration:
     def _adapt_damping(self, active: Array, lengths: Array, is_foreseen: Array) -> None:
         if self.goal.is_quadratic:
             return
-        factors = np.where(lengths < 1, np.clip(1 / (lengths + 1e-9), 4, 16), 1 - 0.75 * is_foreseen)
+        factors = np.where(
+            lengths < 1, np.clip(1 / (lengths + 1e-9), 4, 16), 1 - 0.75 * is_foreseen
+        )
         if self.preconditioners.is_shared:
             factors[:] = np.exp(np.log(factors).mean())
         damping = np.maximum(self.damping[active], self.least_damping / 4 * (factors > 1)) * factors

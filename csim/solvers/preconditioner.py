@@ -7,6 +7,7 @@ from scipy.linalg import block_diag, get_lapack_funcs
 
 from csim import defaults
 from csim.blocks import Array
+from csim.solvers.conjugate_gradients import row_dots
 from csim.solvers.costs import DOUBLE, SINGLE
 from csim.solvers.deflation import Deflation
 from csim.solvers.fused import PenalisedRisk
@@ -19,6 +20,10 @@ from csim.solvers.whitening import threads_for
 # So many times that is added to the diagonal, and more while the factorisation fails.
 _JITTER = 2.0
 _JITTER_GROWTH = 8
+# A jitter this many times the penalty can hide what is left to gain. It does, if it makes up this
+# share of the curvature along the latest direction.
+_HIDING_JITTER = 10
+_HIDING_SHARE = 0.25
 
 
 class Preconditioner:
@@ -33,19 +38,28 @@ class Preconditioner:
         self._dtype = SINGLE if is_wide else DOUBLE
         self._deflation = Deflation.none(risk.n_cols)
         self._matrix = self._diagonal = self._target_products = np.empty(0)
-        self._alpha: float | None = None
-        # The cost of the passes since the last sketch.
+        # The alpha and ridge that the factor is for.
+        self._factored: tuple[float, float] | None = None
+        # The cost of the passes since the last sketch, or for the squared loss the last factor.
         self._spent = 0.0
-        # Whether float32's rounding, and not the penalty, bounds the least eigenvalue.
-        self._is_blurred = False
+        # What was added to the diagonal, if float64 would do better, and its latest share.
+        self._jitter: Array | None = None
+        self._jitter_share = 0.0
 
     def update(self, goal: PenalisedRisk, points: Array, problems: Array) -> None:
         """Suit the factor to these points, if passes have by now cost as much as that does."""
         if self._matrix.size == 0 or self.patience(goal, len(points)) <= 0:
-            self._dtype = DOUBLE if self._is_blurred and goal.is_quadratic else self._dtype
+            self._dtype = DOUBLE if self._jitter is not None and goal.is_quadratic else self._dtype
             self._sketch(goal, points, problems)
-        if goal.alpha != self._alpha:
+        if (goal.alpha, goal.penalty.ridge) != self._factored:
             self._factor(goal)
+
+    def sharpen(self) -> bool:
+        """Turn to float64 if float32 may have hidden a part of the gain. Return whether so."""
+        if self._jitter is None or self._jitter_share < _HIDING_SHARE:
+            return False
+        self._dtype, self._matrix, self._jitter = DOUBLE, np.empty(0), None
+        return True
 
     def charge(self, nanoseconds: float) -> None:
         self._spent += nanoseconds
@@ -58,7 +72,7 @@ class Preconditioner:
             cost = costs.of_preconditioner(n_problems, self._dtype)
             if goal.risk.directions is not None:
                 cost += costs.of_whitening_products()
-        elif self._is_blurred:
+        elif self._jitter is not None:
             cost = costs.of_preconditioner(n_problems, DOUBLE) + defaults.USUAL_PASSES * one_pass
         else:
             return np.inf
@@ -84,6 +98,9 @@ class Preconditioner:
         potrs = get_lapack_funcs("potrs", dtype=self._dtype)
         solved = potrs(self._matrix, (rows / units).T.astype(self._dtype), lower=True)[0]
         found = np.ascontiguousarray(solved.T * units)
+        if self._jitter is not None:
+            shares = np.square(found) @ self._jitter / (abs(row_dots(found, rows)) + 1e-300)
+            self._jitter_share = float(shares.max())
         self._deflation.apply(found)
         return found
 
@@ -116,7 +133,7 @@ class Preconditioner:
             matrix[:-1, -1] = 0
         self._matrix, self._diagonal = np.asfortranarray(matrix), matrix.diagonal().astype(float)
         self._target_products = products.T.astype(float)
-        self._alpha, self._spent = None, 0.0
+        self._factored, self._spent = None, 0.0
 
     def _factor(self, goal: PenalisedRisk) -> None:
         matrix, potrf = self._matrix, get_lapack_funcs("potrf", dtype=self._dtype)
@@ -128,8 +145,10 @@ class Preconditioner:
                 failed = potrf(matrix, lower=True, clean=False, overwrite_a=True)[1]
             if not failed and np.isfinite(matrix.diagonal()).all():
                 ridge = goal.alpha * goal.penalty.ridge / self._deflation.unit**2
-                self._is_blurred = self._dtype == SINGLE and ridge < jitter * diagonal[:-1].mean()
-                self._alpha = goal.alpha
+                may_hide = jitter * diagonal[:-1].mean() > _HIDING_JITTER * ridge
+                self._jitter = jitter * diagonal if may_hide and self._dtype == SINGLE else None
+                self._spent *= not goal.is_quadratic
+                self._factored = goal.alpha, goal.penalty.ridge
                 return
             jitter *= _JITTER_GROWTH
         raise ValueError("The squares of the features overflow. Rescale them.")
@@ -147,4 +166,4 @@ class Preconditioner:
         self._deflation.correct(matrix, penalty, goal.alpha)
         # A constant feature has no curvature, nor has the intercept if no row has.
         least = 1e-12 * diagonal[:-1].mean() or 1
-        return np.r_[np.maximum(matrix.diagonal()[:-1].astype(float), least), diagonal[-1] or 1]
+        return np.append(np.maximum(matrix.diagonal()[:-1].astype(float), least), diagonal[-1] or 1)

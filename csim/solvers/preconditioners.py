@@ -43,12 +43,19 @@ class Preconditioners:
     ) -> None:
         """`curved` has a mask of the rows that matter to each problem, if that is not all."""
         for each, own in self._split(problems):
-            narrow = goal if curved is None else goal.on_rows(curved[own].any(axis=0))
+            narrow = goal if curved is None else goal.on_rows(curved[own])
             each.update(replace(narrow, alpha=alphas[own][0]), points[own], problems[own])
 
     def patience(self, goal: PenalisedRisk, problems: Array) -> float:
         """Return the passes after which a step is to end, for the sake of a better factor."""
         return self._each[0].patience(goal, len(problems)) + 1 if goal.is_quadratic else np.inf
+
+    def sharpen(self, problems: Array) -> Array:
+        """Return a mask of the problems whose factor was too coarse, and is to be replaced."""
+        mask = np.zeros(len(problems), bool)
+        for each, own in self._split(problems):
+            mask[own] = each.sharpen()
+        return mask
 
     def count_pass(self, goal: PenalisedRisk, problems: Array) -> None:
         cost = goal.costs.of_pass(len(problems))

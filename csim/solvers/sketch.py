@@ -24,7 +24,7 @@ _FEWEST_ROWS = 256
 class Sketch(NamedTuple):
     """Which Hessian to estimate, and how."""
 
-    # The rows' curvatures are their means over the problems at this position, or 1 for the squared loss.
+    # A row's curvature is its mean over the problems here. None is the squared loss.
     at: Position | None
     # Added to each curvature.
     damping: float

@@ -30,7 +30,9 @@ def suits_the_width(problems: Problems) -> bool:
     return source.streamed_share > 0
 
 
-def solver_for_streaming(chosen: Solver, problems: Problems, whitening: Whitening | None) -> Solver | None:
+def solver_for_streaming(
+    chosen: Solver, problems: Problems, whitening: Whitening | None
+) -> Solver | None:
     """Return one that needs few passes and whitens no features, if those are made anew in each.
 
     The squared loss needs none: its normal equations take one pass.

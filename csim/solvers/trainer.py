@@ -41,6 +41,8 @@ class Trainer:
     row_share: float = 1.0
     # For `whiten="kernel"`: W, such that the penalty is wᵀ|W|w. It has a row for each feature.
     among: Blocks | None = None
+    # Whether W is known to be positive semidefinite, which spares a test.
+    is_definite: bool = False
     # If given, another solver may take over from `solver` where the features are many or streamed,
     # under this stopping rule.
     takeover: Stopping | None = None
@@ -121,16 +123,18 @@ class Trainer:
     def _solver_for(
         self, problems: Problems, whitening: Whitening | None
     ) -> tuple[Solver, Problems]:
-        solver = self.takeover and solver_for_streaming(self.solver, problems, whitening)
-        if self.takeover is None or solver is None:
+        if self.takeover is None:
+            return self.solver, problems
+        if (solver := solver_for_streaming(self.solver, problems, whitening)) is None:
             return self.solver, problems
         stopping = self.takeover if self.solver.is_stochastic else self.stopping
         return solver, replace(problems, stopping=stopping)
 
     def _solve_wide(self, problems: Problems) -> Training:
         """Solve under the penalty that whitening would give, but on the features as they are."""
-        work = problems.source.work
-        penalty = Quadratic() if self.among is None else fit_kernel_penalty(self.among, work)
+        penalty = Quadratic()
+        if self.among is not None:
+            penalty = fit_kernel_penalty(self.among, self.is_definite, problems.source.work)
         source = problems.source.cached().partly_cached()
         risk, variances = Risk.centred(source, problems.targets, self.objective)
         if self.whiten and self.among is None:
