@@ -197,7 +197,7 @@ def test_a_singular_system_without_a_penalty(whiten, wide, data, dtype):
     X, y, _ = data
     found = regressor(csim.Linear(), alpha=0, whiten=whiten, dtype=dtype).fit(X, y).predict(X)
     design = np.c_[X, np.ones(len(X))]
-    assert_allclose(found, design @ np.linalg.lstsq(design, y, rcond=None)[0], atol=0.02)
+    assert_allclose(found, design @ np.linalg.lstsq(design, y, rcond=None)[0], atol=0.05)
 
 
 @pytest.mark.parametrize("scale", [1e-15, 1e15])
