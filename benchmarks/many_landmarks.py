@@ -8,8 +8,9 @@ from scipy.linalg import cho_factor, cho_solve
 
 import csim
 from benchmarks.data import Datasets, Split
-from benchmarks.race import judge, timed
+from benchmarks.race import best_times, judge, timed
 
+_COUNTS = (4000, 10_000)
 _MEASURE = csim.Gaussian(0.02)
 # Each suits its penalty. The normal equations take the one for `whiten=False`.
 _ALPHAS = {"auto": 1e-3, False: 1e-10, "kernel": 1e-7}
@@ -35,17 +36,19 @@ def fit_numpy(data: Split, landmarks: np.ndarray) -> np.ndarray:
 def many_landmarks(datasets: Datasets) -> Iterator[bool]:
     X, y, new, truth = datasets.split("mnist")
     data = Split(X / X.max(), y, new / X.max(), truth)
-    for count in (4000, 10_000):
-        print(f"\nMNIST, Gaussian, squared loss, {count} landmarks: one fit, similarities included")
-        fits = {whiten: timed(partial(fit_csim, data, count, whiten)) for whiten in _ALPHAS}
-        landmarks = fits["auto"][0].landmarks_
-        weights, limit = timed(partial(fit_numpy, data, landmarks))
+    for count in _COUNTS:
+        print(f"\nMNIST, Gaussian, squared loss, {count} landmarks: a fit, similarities included")
+        runs = [partial(fit_csim, data, count, whiten) for whiten in _ALPHAS]
+        models, firsts = zip(*map(timed, runs), strict=True)
+        landmarks = models[0].landmarks_
+        weights, first = timed(rival := partial(fit_numpy, data, landmarks))
+        *times, limit = best_times([*runs, rival], [[each] for each in (*firsts, first)])
         scores = csim.pairwise(data.X_test, landmarks, _MEASURE) @ weights
         least = np.mean(np.unique(y)[scores.argmax(axis=1)] == truth)
         print(f"  {'normal equations':24}{limit:6.1f} s  accuracy {least:.4f}")
-        for whiten, (model, seconds) in fits.items():
+        for whiten, model, seconds in zip(_ALPHAS, models, times, strict=True):
             accuracy = model.score(data.X_test, truth)
-            met = seconds <= limit and accuracy >= least
+            met = bool(seconds <= limit and accuracy >= least)
             print(
                 f"  {f'csim, whiten={whiten}':24}{seconds:6.1f} s  accuracy {accuracy:.4f}  "
                 f"{model.n_iter_} passes  {judge(met, 'both')}"

@@ -287,7 +287,7 @@ USUAL_PASSES = 20
 # Shares of the objective left to gain, where each further tenth costs three passes. The first is a
 # share of a regression's squared error, and by the second the classes' accuracy has settled.
 WIDE_TOLERANCE = 1e-3
-WIDE_CLASSES_TOLERANCE = 1e-2
+WIDE_CLASSES_TOLERANCE = 0.03
 # Nanoseconds for each byte of a value: to read it in a pass, to apply it to one more problem in
 # both directions, and to multiply it with another in BLAS.
 READING_COST = 0.1
