@@ -16,6 +16,7 @@ from benchmarks import (
     pair_methods,
     pipelines,
     published,
+    routes,
     streaming,
     tangent,
     transport,
@@ -39,6 +40,7 @@ SUITES = {
         accuracy,
         defaults,
         many_landmarks,
+        routes,
         streaming,
     )
     for function in module.SUITES
