@@ -10,6 +10,7 @@ from benchmarks import (
     defaults,
     learning,
     limits,
+    many_landmarks,
     measures,
     objects,
     pair_methods,
@@ -38,6 +39,7 @@ SUITES = {
         pair_methods,
         accuracy,
         defaults,
+        many_landmarks,
         routes,
         streaming,
     )

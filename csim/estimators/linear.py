@@ -123,7 +123,7 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
         model, work = model_of(self), self._work
         if isinstance(model, CellModel):
             return model.scores(self._read_new(X, work), work)
-        return model.scores(self._compare(X, work), work)
+        return model.scores_of(self._read_new(X, work), work)
 
 
 Linear = TypeVar("Linear", bound=LinearEstimator)

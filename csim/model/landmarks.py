@@ -56,6 +56,9 @@ class Landmarks:
     # For a model on pairs: a row of two positions among the landmarks for each pair.
     pairs: Array | None = None
     _cache: Cache[Comparer[Samples]] = field(default_factory=Cache, init=False, repr=False)
+    _some: Cache[tuple[Array, Comparer[Samples]]] = field(
+        default_factory=Cache, init=False, repr=False
+    )
 
     def __len__(self) -> int:
         return len(self.samples)
@@ -93,6 +96,15 @@ class Landmarks:
             compare = self.measure.prepare(self.samples, self.dtype, work)
             self._store(compare)
         return compare(samples, work)
+
+    def compare_some(self, positions: Array, samples: Samples, work: Work) -> Blocks:
+        """Like `compare`, with only these landmarks."""
+        known = self._some.get(self)
+        if known is None or not np.array_equal(known[0], positions):
+            known = positions, self.measure.prepare(self.samples.take(positions), self.dtype, work)
+            if not isinstance(known[1], Callback):
+                self._some.set(self, known)
+        return known[1](samples, work)
 
     def compare_in_parts(self, samples: Samples, work: Work) -> Iterator[Blocks]:
         """Like `compare`, by runs of columns. Landmarks that need several runs are not cached."""

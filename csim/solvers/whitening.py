@@ -104,7 +104,7 @@ def fit_cholesky_whitening(
     centre, size, covariance = _covariance(source, targets, centred, random)
     total = float(covariance.trace())
     floor, least = _floors(total, total, source, row_share)
-    with _threads_for(source):
+    with threads_for(source):
         if source.n_rows <= _MANY_ROWS_PER_COLUMN * source.n_cols:
             return Whitening(centre, _inverse_root(covariance, floor, size))
         # Pivoting finds the columns that the others don't explain. One column holds only a part
@@ -115,6 +115,12 @@ def fit_cholesky_whitening(
         kept = covariance.take(columns, axis=0).take(columns, axis=1)
         directions[columns] = _inverse_root(kept, floor, size).T
     return Whitening(centre, directions.T)
+
+
+def whitening_floor(source: BlockSource, centre: Array, total: float, row_share: float) -> float:
+    """Return what `fit_cholesky_whitening` adds to each variance, given their total."""
+    unit = _largest_size(source, centre) ** 2
+    return unit * _floors(total / unit, total / unit, source, row_share)[0]
 
 
 def _inverse_root(covariance: Array, floor: float, size: float) -> Array:
@@ -141,12 +147,12 @@ def _principal_axes(
 ) -> tuple[Array, float, Array, Array]:
     """Return the centre, the features' largest size, the variances in that unit, and the axes."""
     centre, size, covariance = _covariance(source, targets, centred, random)
-    with _threads_for(source):
+    with threads_for(source):
         variances, axes = np.linalg.eigh(covariance)
     return centre, size, variances, axes
 
 
-def _threads_for(source: BlockSource) -> AbstractContextManager[None]:
+def threads_for(source: BlockSource) -> AbstractContextManager[None]:
     return blas_threads(1 if source.n_cols <= _SERIAL_COLUMNS else source.work.threads())
 
 
@@ -156,13 +162,17 @@ def _covariance(
     count = max(_FEWEST_ROWS, _ROWS_PER_COLUMN * source.n_cols)
     some, targets = source.subsample(count, targets, random)
     row = typical_row(some, targets)
-    size = float(max(np.abs(some.some_rows(64)).max(), np.abs(row).max())) or 1.0
+    size = _largest_size(some, row)
     moments = mean_products(some, targets, row * centred, np.empty(0, np.int64), size)
     if not np.isfinite(moments).all():
         raise ValueError("The squares of the features overflow. Rescale them.")
     covariance, means = moments[:-1, :-1], moments[-1, :-1] * centred
     centre = (row * centred + size * means).astype(source.dtype).astype(float)
     return centre, size, covariance - np.outer(means, means)
+
+
+def _largest_size(source: BlockSource, row: Array) -> float:
+    return float(max(np.abs(source.some_rows(64)).max(), np.abs(row).max())) or 1.0
 
 
 def _floors(
