@@ -13,9 +13,9 @@ from csim.solvers.base import Problems, Stopping
 from csim.solvers.conjugate_gradients import Descent, descend_quadratics, row_dots
 from csim.solvers.exact import ExactSolver, Solve
 from csim.solvers.fused import PenalisedRisk
-from csim.solvers.preconditioners import Preconditioners
 from csim.solvers.quadratic import Quadratic
 from csim.solvers.risk import Risk, Solution
+from csim.solvers.shared_preconditioners import Preconditioners
 
 # Unless the loss is quadratic, a step is found only to this share of its gain.
 _FORCING = 0.1
