@@ -63,8 +63,9 @@ class HeldOut:
         alphas: Array,
         scores_at: Callable[[float], Array],
         start: int | None,
+        walks: bool = True,
     ) -> list[Trial]:
-        """Try all the alphas, or from `start` those that lead to the best."""
+        """Try all the alphas, or the one at `start` and, if it walks, those that lead to the best."""
         trials: dict[int, Trial] = {}
 
         def outcome(step: int) -> Outcome:
@@ -74,6 +75,8 @@ class HeldOut:
 
         if start is None:
             rank_candidates(range(len(alphas)), outcome)
+        elif not walks:
+            outcome(start)
         else:
             walk(len(alphas), start, outcome, defaults.PATH_GAIN)
         return [trials[step] for step in sorted(trials)]

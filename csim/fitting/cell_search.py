@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -44,6 +43,8 @@ class Tuned(NamedTuple):
     measure: Measure
     rounds: int
     trials: list[Trial]
+    # From the latest comparison of transfers.
+    screening: Screening | None = None
 
     @property
     def best(self) -> Trial:
@@ -53,11 +54,6 @@ class Tuned(NamedTuple):
     def choice(self) -> CellChoice:
         choice = self.best.choice
         return CellChoice(self.measure, self.rounds, choice.option.transfer, choice.alpha)
-
-    @property
-    def screening(self) -> Screening:
-        paths = groupby(self.trials, lambda trial: trial.choice.option.transfer)
-        return as_screening([[*path] for _transfer, path in paths])
 
 
 @dataclass(frozen=True)
@@ -156,13 +152,15 @@ class CellSearch:
         problems = self._problems(measure)
         for rounds in range(1, len(defaults.CELL_FACTOR_ROWS) + 1):
             cells = self._compare(problems, rounds)
-            trials = self._follow(cells, tuned.choice.transfer, tuned.best.step)
-            if (tuned := _better(tuned, Tuned(measure, rounds, trials))).rounds < rounds:
+            trials = self._follow(cells, tuned.choice.transfer, tuned.best.step, walks=False)
+            if (
+                tuned := _better(tuned, Tuned(measure, rounds, trials, tuned.screening))
+            ).rounds < rounds:
                 break
         # The factors don't depend on the metric.
         for other in [measure.with_metric(each) for each in METRICS if each != measure.metric]:
             cells = self._compare([replace(p, measure=other) for p in problems], tuned.rounds)
-            trials = self._follow(cells, tuned.choice.transfer, tuned.best.step)
+            trials = self._follow(cells, tuned.choice.transfer, tuned.best.step, walks=False)
             found = Tuned(other, tuned.rounds, trials)
             # Another rate seldom makes up for more.
             if found.best.outcome.loss < defaults.CLOSE_METRIC * tuned.best.outcome.loss:
@@ -196,7 +194,10 @@ class CellSearch:
         new = problem.measure.encoded(self.data.samples.select(test), self.plan.dtype)[1]
         return _Tested(compared, compared.compare(new).stored(problem.work))
 
-    def _follow(self, cells: list[_Tested], transfer: Transfer, start: int) -> list[Trial]:
+    def _follow(
+        self, cells: list[_Tested], transfer: Transfer, start: int, walks: bool = True
+    ) -> list[Trial]:
+        """Try the given alphas, or the automatic one at `start` and perhaps its neighbours."""
         solvers = self._threads.map(lambda cell: cell.compared.solver(transfer), cells)
         alphas, pairs = solvers[0].alphas(), [*zip(cells, solvers, strict=True)]
 
@@ -204,7 +205,7 @@ class CellSearch:
             return np.vstack(self._threads.map(lambda p: p[0].scores(p[1].solve(alpha)), pairs))
 
         first = None if self.plan.settings.alphas else min(start, len(alphas) - 1)
-        return self.held_out.follow(solvers[0].option, alphas, scores_at, first)
+        return self.held_out.follow(solvers[0].option, alphas, scores_at, first, walks)
 
     def _with_other_transfers(
         self, tuned: Tuned, cells: list[_Tested], options: list[Transfer]
@@ -224,7 +225,8 @@ class CellSearch:
             walk(ordered, start, outcome, defaults.PATH_GAIN)
         for number in range(ordered, len(options)):
             outcome(number)
-        return tuned._replace(trials=[trial for k in sorted(paths) for trial in paths[k]])
+        trials = [trial for number in sorted(paths) for trial in paths[number]]
+        return tuned._replace(trials=trials, screening=as_screening([*paths.values()]))
 
     @cached_property
     def _threads(self) -> Threads:

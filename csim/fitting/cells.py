@@ -15,6 +15,7 @@ from csim.fitting.least_squares import Calibration, kernel_transfers
 from csim.fitting.partition import CellSizes, Partition, partition
 from csim.fitting.pilot import Splits
 from csim.fitting.rival import Rival
+from csim.fitting.search import is_open
 from csim.fitting.settings import LinearSettings
 from csim.measures.base import Measure
 from csim.model.cells import CellModel, Cells
@@ -74,7 +75,11 @@ def fit_cells(
         plan.trainer.stopping.warn()
 
     # 4. Join them, and calibrate on the held-out scores.
-    results = search.held_out.validation(tuned.trials).report() if len(tuned.trials) > 1 else None
+    results = (
+        search.held_out.validation(tuned.trials).report()
+        if is_open(settings, plan.trainer)
+        else None
+    )
     screening = tuned.screening if settings.transfers.is_automatic else None
     n_iter = max(each.n_iter for each in fitted)
     report = Report(choice.transfer, choice.alpha, n_iter, results, screening)
