@@ -176,6 +176,9 @@ CELL_OVERLAPS = (1.3, 2.0)
 OVERLAP_ROWS = (1300, 4000)
 # Cells are often this much larger than planned.
 UNEVEN_CELLS = 1.25
+# With a costly measure and fewer rows, a single model has a good part of them as landmarks, and
+# trying cells would double its time.
+COSTLY_CELL_ROWS = 10_000
 # Beyond this, a cell draws its landmarks from its rows.
 MOST_CELL_LANDMARKS = 12_000
 # For each pair in a cell: the value and its transfer in float64, and a factor in float32.
@@ -207,6 +210,9 @@ LEAST_CELL_FACTOR = 1e-3
 RIVAL_ROWS = 20_000
 RIVAL_TESTS = 1500
 RIVAL_MARGIN = 0.04
+# With a rare class it is given the logistic loss too, unless the cells leave under this share of
+# its loss, which that could not make up.
+FAR_AHEAD = 0.25
 
 # ---- Folds ----
 

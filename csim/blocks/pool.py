@@ -1,4 +1,4 @@
-"""Runs many small fits side by side, each on one thread."""
+"""Runs many small fits side by side."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Threads:
-    """With a count of 1, the fits follow one another, and each has all of `work`'s threads."""
+    """So many fits run at once, and share `work`'s threads and memory."""
 
     count: int
     work: Work
@@ -24,7 +24,9 @@ class Threads:
         """What one fit may use."""
         if self.count == 1:
             return self.work.quietly()
-        return Work(1, False, self.work.max_bytes / self.count)
+        return Work(
+            max(1, self.work.threads() // self.count), False, self.work.max_bytes / self.count
+        )
 
     def map(
         self, function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None

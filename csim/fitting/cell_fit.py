@@ -76,7 +76,7 @@ class CellPlan:
         if settings.measure.runs_python or any(map(callable, transfers)):
             return Threads(1, work)
         room = work.max_bytes / (defaults.CELL_PAIR_BYTES * size**2)
-        return Threads(work.threads() if min(room, count) >= work.threads() else 1, work)
+        return Threads(max(1, int(min(work.threads(), room, count))), work)
 
     def fit(self, choice: CellChoice, data: Dataset, work: Work) -> FittedCell:
         problem = CellProblem(self, data, choice.measure, work)

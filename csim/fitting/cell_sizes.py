@@ -8,7 +8,11 @@ import numpy as np
 from csim import defaults
 from csim.blocks import require_memory
 from csim.fitting.dataset import Dataset
-from csim.fitting.least_squares import allows_least_squares, prefers_least_squares
+from csim.fitting.least_squares import (
+    allows_least_squares,
+    needs_logistic_loss,
+    prefers_least_squares,
+)
 from csim.fitting.partition import CellSizes
 from csim.fitting.placement import has_sparse_values
 from csim.fitting.settings import LinearSettings
@@ -67,8 +71,11 @@ def cell_sizes(
             pairs * (pair_cost + factoring * min(size, n_rows)) <= defaults.AFFORDABLE_NANOSECONDS
         )
 
-    if pair_cost > defaults.COSTLY_PAIR and not is_affordable(smallest):
+    is_worth_it = n_rows > defaults.COSTLY_CELL_ROWS and is_affordable(smallest)
+    if pair_cost > defaults.COSTLY_PAIR and not is_worth_it:
         return None
+    if not measure.is_definite or needs_logistic_loss(data, settings):
+        return _of_size(n_rows, smallest, most)
     wanted = defaults.USUAL_LANDMARKS * 2 ** min(gain() / defaults.GAIN_PER_DOUBLING, 10)
     size = float(smallest)
     if wanted > defaults.MOST_LANDMARKS:
@@ -76,7 +83,10 @@ def cell_sizes(
         size = min(wanted, largest, most / defaults.UNEVEN_CELLS)
     while size > smallest and not is_affordable(size):
         size *= 0.9
-    size = max(size, smallest)
+    return _of_size(n_rows, max(size, smallest), most)
+
+
+def _of_size(n_rows: int, size: float, most: int) -> CellSizes:
     if n_rows <= min(most, _overlap(size) * size):
         return CellSizes(1, 1.0, n_rows, most)
     count = max(3, round(_overlap(size) * n_rows / size))

@@ -41,6 +41,12 @@ def allows_least_squares(data: Dataset, settings: LinearSettings) -> bool:
     )
 
 
+def needs_logistic_loss(data: Dataset, settings: LinearSettings) -> bool:
+    """Whether "auto" has taken that loss for a rare class, which least squares ranks poorly."""
+    task = data.supervision[0]
+    return settings.is_loss_automatic and task.has_classes and task.loss == "logistic"
+
+
 def as_least_squares(task: Task) -> Task:
     """Return the task that reads the scores of least squares."""
     return replace(task, loss="squared") if isinstance(task, Classes) else task.for_least_squares()

@@ -2,7 +2,7 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -40,11 +40,6 @@ from csim.support.parameters import make_generator
 def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | CellModel:
     task, random = data.supervision[0], make_generator(settings.random_state)
     seed = int(random.integers(2**63))
-    if settings.whiten == "kernel" and not data.samples.can_be_landmarks:
-        raise ValueError(
-            "whiten='kernel' needs the landmarks' values against each other, which "
-            "Precomputed(square=False) doesn't hold."
-        )
     check_cells(data, settings)
     trainer = make_trainer(data, settings, seed)
     if (settings.n_cells or 1) == 1:
@@ -53,16 +48,15 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
 
     # 1. Choose the measure, and fit its constants.
     measure = choose_measure(data, settings, splits)
-
     gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
     placement = Placement(data, with_all_landmarks(settings, measure, splits), measure, random)
 
     # 2. Many samples get local models, if those are asked for or do better.
-    if (sizes := cell_sizes(data, settings, measure, gain)) and (
-        local := fit_cells(
-            settings, splits, measure, sizes, lambda: placement.automatic_count(gain)
-        )
-    ):
+    sizes, count = (
+        cell_sizes(data, settings, measure, gain),
+        partial(placement.automatic_count, gain),
+    )
+    if sizes and (local := fit_cells(settings, splits, measure, sizes, count)):
         return local
 
     # 3. Place the landmarks, and lay out each problem's features.

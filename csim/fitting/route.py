@@ -4,7 +4,11 @@ from dataclasses import replace
 
 from csim import defaults
 from csim.blocks import Blocks, Work
-from csim.fitting.least_squares import allows_least_squares, prefers_least_squares
+from csim.fitting.least_squares import (
+    allows_least_squares,
+    needs_logistic_loss,
+    prefers_least_squares,
+)
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import affordable_count, has_sparse_values
 from csim.fitting.settings import LinearSettings
@@ -13,20 +17,18 @@ from csim.measures.base import Measure
 from csim.model.transfer import Capped
 from csim.solvers.kernel_ridge import is_definite, is_symmetric
 from csim.support.parameters import is_word
-from csim.tasks.classes import has_rare_class
 
 
 def allows_closed_form(settings: LinearSettings, measure: Measure, splits: Splits) -> bool:
     """Whether it applies to these settings and labels, if every sample is a landmark."""
     data = splits.data
-    task, labels = data.supervision
     return (
         allows_least_squares(data, settings)
         and prefers_least_squares(settings, measure)
         and data.is_local
         and defaults.CLOSED_FORM_BYTES * data.n_rows**2 <= settings.work.max_bytes
         and not has_sparse_values(data.samples)
-        and not (settings.is_loss_automatic and task.has_classes and has_rare_class(labels))
+        and not needs_logistic_loss(data, settings)
         and bool(splits.folds)
     )
 

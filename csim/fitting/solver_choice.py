@@ -20,6 +20,11 @@ from csim.tasks.classes import has_rare_class
 
 def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
     loss, kind, whiten = data.supervision[0].loss, data.targets.kind, settings.whiten
+    if whiten == "kernel" and not data.samples.can_be_landmarks:
+        raise ValueError(
+            "whiten='kernel' needs the landmarks' values against each other, which "
+            "Precomputed(square=False) doesn't hold."
+        )
     epsilon = _automatic_epsilon(data, loss) if settings.epsilon is None else settings.epsilon
     objective = Objective.checked(
         loss, epsilon, settings.radius, settings.fit_intercept, settings.penalty

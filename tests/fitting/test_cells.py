@@ -218,6 +218,13 @@ def test_groups_give_cells_no_false_gain(random):
     assert model.fit(X, y, groups=groups).n_cells_ == 1
 
 
+@pytest.mark.usefixtures("small_sizes")
+def test_with_a_rare_class_cells_must_beat_the_logistic_loss(random):
+    X = random.normal(size=(4000, 2))
+    y = 4 * X[:, 0] + random.logistic(size=4000) > 9.5
+    assert csim.LandmarkClassifier("euclidean", random_state=0).fit(X, y).n_cells_ == 1
+
+
 def test_one_cell_is_an_ordinary_model(small_sizes, monkeypatch, random):
     monkeypatch.setattr(defaults, "CELL_ROWS", (600, 600))
     X, y = board(random, 1000)
