@@ -2,6 +2,7 @@
 
 import multiprocessing
 import resource
+import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -66,6 +67,7 @@ def covertype_on_dask(datasets: Datasets) -> Iterator[bool]:
 
     data, model = _covertype(datasets), csim.LandmarkClassifier(random_state=0)
     local = model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test)
+    warnings.filterwarnings("ignore", "Sending large graph")
     options = {"host": "127.0.0.1", "dashboard_address": None}
     with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster, Client(cluster):
         X, y = da.from_array(data.X_train, (50_000, -1)), da.from_array(data.y_train, 50_000)

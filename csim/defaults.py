@@ -210,9 +210,8 @@ LEAST_CELL_FACTOR = 1e-3
 RIVAL_ROWS = 20_000
 RIVAL_TESTS = 1500
 RIVAL_MARGIN = 0.04
-# With a rare class it is given the logistic loss too, unless the cells leave under this share of
-# its loss, which that could not make up.
-FAR_AHEAD = 0.25
+# With a rare class it would gain much more, from the logistic loss.
+RARE_RIVAL_MARGIN = 0.3
 
 # ---- Folds ----
 

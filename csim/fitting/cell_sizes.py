@@ -8,6 +8,7 @@ import numpy as np
 from csim import defaults
 from csim.blocks import require_memory
 from csim.fitting.dataset import Dataset
+from csim.fitting.folds import minority_of
 from csim.fitting.least_squares import (
     allows_least_squares,
     needs_logistic_loss,
@@ -62,6 +63,10 @@ def cell_sizes(
         and defaults.CELL_OVERLAPS[0] * n_rows * _bytes_per_landmark(data) <= limit
     ):
         return None
+    # Then the task is to rank the few others, which local least squares does poorly.
+    is_rare = needs_logistic_loss(data, settings)
+    if is_rare and minority_of(data).mean() < defaults.RARE_CLASS:
+        return None
     pair_cost = measure.pair_cost(data.samples)
     factoring = defaults.FACTORING_COST * (1 if measure.is_definite else defaults.SPECTRUM_COST)
 
@@ -74,7 +79,7 @@ def cell_sizes(
     is_worth_it = n_rows > defaults.COSTLY_CELL_ROWS and is_affordable(smallest)
     if pair_cost > defaults.COSTLY_PAIR and not is_worth_it:
         return None
-    if not measure.is_definite or needs_logistic_loss(data, settings):
+    if not measure.is_definite or is_rare:
         return _of_size(n_rows, smallest, most)
     wanted = defaults.USUAL_LANDMARKS * 2 ** min(gain() / defaults.GAIN_PER_DOUBLING, 10)
     size = float(smallest)

@@ -66,7 +66,6 @@ def fit_cells(
         return None
 
     # 3. Fit every cell.
-    del rival  # Its values are large.
     if choice.measure is not measure:
         parts = partition(data, sample, choice.measure, sizes, random, work)
     lengths = [len(rows) for rows in parts.members]

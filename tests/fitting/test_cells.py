@@ -219,9 +219,9 @@ def test_groups_give_cells_no_false_gain(random):
 
 
 @pytest.mark.usefixtures("small_sizes")
-def test_with_a_rare_class_cells_must_beat_the_logistic_loss(random):
-    X = random.normal(size=(4000, 2))
-    y = 4 * X[:, 0] + random.logistic(size=4000) > 9.5
+def test_one_rare_class_keeps_the_logistic_model(random):
+    X, y = board(random, 4000, 10)
+    y &= X.sum(axis=1) < 2.5
     assert csim.LandmarkClassifier("euclidean", random_state=0).fit(X, y).n_cells_ == 1
 
 
