@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -76,6 +77,12 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     time.sleep(_REST_SECONDS)
     start = time.perf_counter()
     return work(), time.perf_counter() - start
+
+
+def peak_bytes() -> int:
+    """This process's most resident memory. `getrusage` would start from its parent's."""
+    status = Path("/proc/self/status").read_text()
+    return 1024 * int(status.partition("VmHWM:")[2].split()[0])
 
 
 def on_one_thread(work: Callable[[], Any]) -> Callable[[], Any]:

@@ -1,7 +1,6 @@
 """The fits in which every sample is a landmark: the closed form, and cells."""
 
 import multiprocessing
-import resource
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -14,7 +13,7 @@ from sklearn.model_selection import train_test_split
 import csim
 from benchmarks.data import Datasets, Split
 from benchmarks.defaults import verdict
-from benchmarks.race import timed
+from benchmarks.race import peak_bytes, timed
 
 # LightGBM predicts this share of the test rows, since all would take minutes.
 _PEER_SHARE = 10
@@ -29,7 +28,7 @@ def _covertype(datasets: Datasets, step: int = 1) -> Split:
 def _fit_and_predict(datasets: Datasets, step: int) -> dict[str, float]:
     data, model = _covertype(datasets, step), csim.LandmarkClassifier(random_state=0)
     fit = timed(partial(model.fit, data.X_train, data.y_train))[1]
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    peak = peak_bytes() / 1e9
     accuracy, predict = timed(partial(model.score, data.X_test, data.y_test))
     rows = [timeit(partial(model.predict, row[None]), number=1) for row in data.X_test[:1000]]
     found = {"accuracy": accuracy, "fit": fit, "predict": predict, "GB": peak}

@@ -1,7 +1,6 @@
 """Fits whose similarities are far larger than `max_memory`, each in a process of its own."""
 
 import multiprocessing
-import resource
 import tempfile
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ import numpy as np
 
 import csim
 from benchmarks.data import Datasets
-from benchmarks.race import judge
+from benchmarks.race import judge, peak_bytes
 
 _MAX_MEMORY = 500e6
 _ALLOWANCE = 500e6
@@ -38,7 +37,7 @@ def fit_and_predict(path: Path, max_memory: float | None) -> tuple[float, float,
     model.fit(X, y).predict(X)
     seconds = time.perf_counter() - start
     new = np.random.default_rng(1).standard_normal((_PIECE, 32), np.float32)
-    peak = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    peak = peak_bytes()
     return seconds, peak, model.score(new, labels_of(new))
 
 

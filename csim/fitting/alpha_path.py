@@ -65,7 +65,7 @@ class HeldOut:
         start: int | None,
         walks: bool = True,
     ) -> list[Trial]:
-        """Try all the alphas, or the one at `start` and, if it walks, those that lead to the best."""
+        """Try all the alphas, or that at `start` and, if it walks, those on to the best."""
         trials: dict[int, Trial] = {}
 
         def outcome(step: int) -> Outcome:
