@@ -41,6 +41,7 @@ _PATHS = {
     "intercept": "intercept_",
     "report.transfer": "transfer_",
     "report.alpha": "alpha_",
+    "report.whiten": "whiten_",
     "report.n_iter": "n_iter_",
     "report.cv_results": "cv_results_",
     "report.screening": "screening_",

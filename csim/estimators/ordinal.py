@@ -51,7 +51,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     thresholds_ : array
         Ascending. The i-th lies between `classes_[i]` and `classes_[i + 1]`.
     coef_, intercept_ : array and float
-    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, n_cells_, embedding_
+    similarity_, transfer_, alpha_, whiten_, landmarks_, landmark_indices_, n_cells_, embedding_
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.

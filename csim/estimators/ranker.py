@@ -36,7 +36,7 @@ class LandmarkRanker(LinearEstimator):
     Attributes
     ----------
     coef_, intercept_ : array and float
-    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, embedding_
+    similarity_, transfer_, alpha_, whiten_, landmarks_, landmark_indices_, embedding_
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.

@@ -38,7 +38,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
     ----------
     coef_, intercept_ : array and float
         If y has two dimensions, one of each for each column.
-    similarity_, transfer_, alpha_, landmarks_, landmark_indices_, n_cells_, embedding_
+    similarity_, transfer_, alpha_, whiten_, landmarks_, landmark_indices_, n_cells_, embedding_
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.

@@ -82,7 +82,7 @@ def fit_cells(
     )
     screening = tuned.screening if settings.transfers.is_automatic else None
     n_iter = max(each.n_iter for each in fitted)
-    report = Report(choice.transfer, choice.alpha, n_iter, results, screening)
+    report = Report(choice.transfer, choice.alpha, n_iter, results, screening, plan.trainer.whiten)
     baseline = np.zeros(len(fitted[0].coef)) if plan.baseline is None else plan.baseline
     model = _joined(data, choice, parts, fitted, judged.calibration(outputs), baseline, report)
     return _as_single(model) if len(fitted) == 1 and choice.rounds == 0 else model

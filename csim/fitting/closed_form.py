@@ -66,7 +66,7 @@ class ClosedForm:
         weights = calibration.weights(root * coef.T, intercept, self.data.targets)
         features = FeatureMap(Singles(self._size), choice.option.fitted)
         head = Head(features, np.arange(task.n_problems), centre / root)
-        report = Report(choice.option.transfer, choice.alpha, 1, results, screening)
+        report = Report(choice.option.transfer, choice.alpha, 1, results, screening, "kernel")
         return LinearModel(task, *weights, self.landmarks, (head,), report)
 
     def _search(

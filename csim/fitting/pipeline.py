@@ -94,7 +94,13 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
         task = task.with_thresholds(None if planes.thresholds is None else planes.thresholds[0])
         weights = LinearModel.in_task_shape(task, planes.coef, planes.intercept)
         cv_results = None if validation is None else validation.report()
-        report = Report(*_as_reported(choices, settings.per_class), n_iter, cv_results, screening)
+        report = Report(
+            *_as_reported(choices, settings.per_class),
+            n_iter,
+            cv_results,
+            screening,
+            trainer.whiten,
+        )
         model = LinearModel(task, *weights, data.numbered(landmarks), heads, report)
 
         # 7. Calibrate on held-out scores.

@@ -62,6 +62,8 @@ class Report:
     n_iter: int
     cv_results: dict[str, Any] | None
     screening: list[tuple[Transfer, float]] | None
+    # The penalty that alpha belongs to. None if a file doesn't tell.
+    whiten: bool | str | None = None
 
 
 @dataclass(frozen=True)

@@ -71,6 +71,14 @@ def test_copies_and_groups_are_left_out_together(jitter, random):
     assert model.cv_results_["mean_test_score"].max() < 0.75
 
 
+def test_the_choices_made_give_the_same_model_again(curve):
+    (X, y), model = curve, csim.LandmarkRegressor("euclidean", random_state=0).fit(*curve)
+    chosen = {"transfer": model.transfer_, "alpha": model.alpha_, "whiten": model.whiten_}
+    assert model.whiten_ == "kernel"
+    again = csim.LandmarkRegressor("euclidean", **chosen).fit(X, y)
+    assert_allclose(again.predict(X), model.predict(X))
+
+
 def test_a_given_alpha_keeps_the_usual_penalty(curve):
     X, y = curve
     models = [
