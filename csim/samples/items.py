@@ -1,7 +1,7 @@
 """Samples of any type, held by position in a list, an array, a sparse matrix or a frame."""
 
 from collections.abc import Iterable, Mapping, Set, Sized
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ from scipy.sparse import csr_array, issparse, vstack
 from csim.blocks import Array
 from csim.samples.base import Samples
 from csim.samples.frames import as_series, cells_of, is_frame, is_series, join_frames
+from csim.samples.memo import Memo
 
 _MAY_BE_NAN = (float, np.floating, Decimal, np.datetime64, np.timedelta64)
 
@@ -20,12 +21,15 @@ class Items(Samples):
     """A user's own objects, in the container that their function will get."""
 
     items: Any
+    memo: Memo = field(default_factory=Memo, init=False, repr=False)
 
     def __len__(self) -> int:
         return count_items(self.items)
 
     def take(self, indices: Array) -> Self:
-        return replace(self, items=take_items(self.items, indices))
+        taken = replace(self, items=take_items(self.items, indices))
+        taken.memo.take_from(self.memo, indices)
+        return taken
 
     def concatenate(self, other: Self) -> Self:
         return replace(self, items=join_items([self.items, other.items]))
