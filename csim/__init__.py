@@ -30,12 +30,14 @@ from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
 from csim.measures.alignment import Alignment
 from csim.measures.base import Measure
+from csim.measures.combined import Combined
 from csim.measures.compiled import Compiled, get_include
 from csim.measures.dtw import DTW
 from csim.measures.emd import EMD
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
+from csim.measures.ngrams import NGrams
 from csim.measures.numeric import (
     Chebyshev,
     ChiSquared,
@@ -66,6 +68,7 @@ __all__ = [
     "Capped",
     "Chebyshev",
     "ChiSquared",
+    "Combined",
     "Compiled",
     "Cosine",
     "DBoostClassifier",
@@ -87,6 +90,7 @@ __all__ = [
     "Manhattan",
     "Measure",
     "Minkowski",
+    "NGrams",
     "NeighborsClassifier",
     "PairClassifier",
     "PairEmbedding",

@@ -59,6 +59,44 @@ NOTHING_TO_GAIN = 0.003
 # Factors are learned a second time if the first round left under this share of the loss.
 RELEARN_BELOW = 0.5
 
+# ---- Text ----
+
+# So many cells tell whether a column is text, and how varied its letters are.
+TEXT_ROWS = 1000
+# Cells that hardly repeat are text from this many words on average, as titles are. Ids have fewer.
+SHORT_TEXT_WORDS = 2
+# The longest n-gram carries about this many bits. Longer ones seldom recur, and cost as much.
+NGRAM_BITS = 17
+LONGEST_NGRAMS = (2, 8)
+
+# ---- The parts of a Combined ----
+
+# A distance's typical pair then keeps 1 / e of the similarity: between a line and a peak.
+PART_RATE = 1.0
+# So many samples tell a part's scale.
+PART_SCALE_ROWS = 256
+# With five folds, so many learn the weights. Fewer folds take more, at the same cost.
+PART_WEIGHT_ROWS = 1000
+# Fewer are taken where comparing them would last longer than this, but never under the least.
+PART_NANOSECONDS = 2e9
+PART_FEWEST_ROWS = 64
+# Steps of L-BFGS. Nearly all of the gain comes in these.
+PART_STEPS = 12
+# The logarithms of weights and rates have normal priors with these deviations, around equal
+# weights and the first rates. Without them, a few dozen samples would give all to one part.
+PART_WEIGHT_DEVIATION = 1.5
+PART_RATE_DEVIATION = 1.0
+# Where the rate of the sum's exponential and the ridge start, and the bounds of all rates and of
+# the ridge. Below those, float32 would not do.
+PART_FIRST_OUTER_RATE = 0.5
+PART_FIRST_RIDGE = 0.1
+PART_RATE_BOUNDS = (0.25, 10.0)
+PART_RIDGE_BOUNDS = (1e-3, 100.0)
+# A part is doubtful if learning leaves it under this share of an equal weight, or if alone it
+# doesn't beat a constant by so many standard errors, which it must then add to the others.
+SLIGHT_WEIGHT = 0.25
+USEFUL_PART = 2.0
+
 # ---- The pilot: a ridge regression that compares candidates at little cost ----
 
 # Enough rows to rank candidates, and of those at most so many are kept for holding out.
@@ -145,6 +183,8 @@ KERNEL_HELD_OUT_ROWS = 300
 
 # A factorisation grows with the cube. Up to here a search takes no longer than one by epochs.
 CLOSED_FORM_ROWS = 4000
+# A text shares its rare n-grams with few others, so no few landmarks stand in for the rest.
+SPARSE_CLOSED_FORM_ROWS = 7000
 # For each pair of samples: the value, its transfer, and the factors of a few folds.
 CLOSED_FORM_BYTES = 40
 # With a heavy diagonal a margin loss does a little better, so it is kept until the number of
@@ -163,6 +203,12 @@ KERNEL_VARIANCE_ROWS = 256
 # The search starts at this position among them, and goes on while a step gains this share.
 KERNEL_FIRST_RIDGE = 8
 PATH_GAIN = 0.003
+# The squared hinge takes about so many factorisations of the samples within a margin, for each
+# problem. It is taken only where those cost less than one of all, which many classes rule out.
+HINGE_ROUNDS = 3
+HINGE_PROBLEMS = 4
+# Judged on some of the samples, it may lose by this share. It gains more from the rest.
+HINGE_MARGIN = 0.1
 
 # ---- Cells ----
 

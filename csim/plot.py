@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
 
-__all__ = ["embedding", "explanation", "landmark_curve", "margins", "transfer_search"]
+__all__ = ["embedding", "explanation", "landmark_curve", "margins", "parts", "transfer_search"]
 
 _MODELS = {"balcan_blum": "Balcan & Blum", "wang": "Wang et al.", "kar_jain": "Kar & Jain"}
 _MOST_LEGEND_ENTRIES = 20
@@ -217,7 +217,7 @@ def explanation(
     -------
     Matplotlib axes
     """
-    one = take_items(X.tocsr() if issparse(X) else X, np.arange(count_items(X))[[sample]])
+    one = _one(X, sample)
     explained = (
         model.explain(one, centered=True) if hasattr(model, "intercept_") else model.explain(one)
     )
@@ -237,6 +237,52 @@ def explanation(
         ]
         _draw_images(ax, [images[0][0], *images[1][terms]])
     return ax
+
+
+def parts(
+    model: BaseEstimator, X: Any, sample: int | None = None, *, ax: Axes | None = None
+) -> Axes:
+    """Draw what each part of a `Combined` adds to the scores, with its weight beside its name.
+
+    Parameters
+    ----------
+    model : fitted csim estimator
+    X : samples that the measure takes
+    sample : int or None
+        A position in X, for a bar from each part. None draws a dot for each sample.
+    ax : Matplotlib axes or None
+        None makes new ones.
+
+    Returns
+    -------
+    Matplotlib axes
+    """
+    explained = model.explain(X if sample is None else _one(X, sample))
+    if not explained.parts:
+        raise ValueError("Only a linear model on a csim.Combined has parts to draw.")
+    ax, rows = _axes(ax), np.arange(len(explained.scores))
+    jitter = np.random.default_rng(0).uniform(-0.25, 0.25, len(rows))
+    for place, scores in enumerate(explained.parts.values()):
+        added = scores.reshape(len(rows), -1)[rows, explained.outputs]
+        colours = np.where(added < 0, "C3", "C0")
+        if sample is None:
+            ax.scatter(added, place + jitter, s=8, c=colours, alpha=0.5, linewidths=0)
+        else:
+            ax.barh(place, added, color=colours)
+    names = [f"{name} ({weight:.0%})" for name, weight in model.similarity_.weights_.items()]
+    ax.axvline(0, color="black", linewidth=0.8)
+    ax.set_yticks(range(len(names)), names, **_AS_TYPED)
+    whose = (
+        " of the predicted class"
+        if explained.scores.ndim > 1 and hasattr(model, "classes_")
+        else ""
+    )
+    ax.set(xlabel=f"contribution to the score{whose}", ylim=(len(names) - 0.5, -0.5))
+    return ax
+
+
+def _one(X: Any, sample: int) -> Any:
+    return take_items(X.tocsr() if issparse(X) else X, np.arange(count_items(X))[[sample]])
 
 
 def _legend(ax: Axes, own: Sequence[Artist], **place: Any) -> None:

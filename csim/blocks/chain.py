@@ -85,6 +85,19 @@ class Blocks:
         whole = values if cols is None else None
         return Blocks(produce, len(values), n_cols, values.dtype, 0.5 * n_cols, values=whole)
 
+    @staticmethod
+    def sum(terms: Sequence["Blocks"]) -> "Blocks":
+        """Add up matrices of one shape and dtype, a block at a time."""
+
+        def produce(rows: Selection) -> _core.Producer:
+            return _core.summed(
+                tuple(t.produce(rows if t.rows is None else t.rows[rows]) for t in terms)
+            )
+
+        first, cost = terms[0], sum(term.row_cost for term in terms)
+        chunk_rows = min(term.chunk_rows for term in terms)
+        return Blocks(produce, first.n_rows, first.n_cols, first.dtype, cost, chunk_rows)
+
     def take_rows(self, rows: Array | None) -> "Blocks":
         if rows is None:
             return self

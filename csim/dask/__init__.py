@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_matrix, issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from csim import defaults
@@ -25,9 +26,10 @@ from csim.estimators.linear import fit_linear
 from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.regressor import LandmarkRegressor
 from csim.fitting.dataset import Dataset
+from csim.measures.combined import Combined
 from csim.measures.gower import Gower
-from csim.measures.precomputed import Precomputed
-from csim.measures.registry import as_measure
+from csim.measures.ngrams import NGrams
+from csim.measures.registry import as_measure, measure_to_fit
 from csim.model.cells import CellEmbedding
 from csim.samples.frames import is_frame, is_series
 from csim.samples.items import count_items, take_items
@@ -75,7 +77,7 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
 
     def extend(data: Dataset) -> Dataset:
         weight = getattr(model, "class_weight", None)
-        measure = as_measure(model.similarity, samples)
+        measure = measure_to_fit(model.similarity, samples)
         return DaskDataset(
             **vars(data), remote=remote, fetched_rows=rows, class_weight=weight, reads_as=measure
         )
@@ -161,12 +163,12 @@ def _check_supported(model: BaseEstimator) -> None:
     if not isinstance(model, _MODELS):
         names = ", ".join(each.__name__ for each in _MODELS)
         raise TypeError(f"csim.dask.fit takes {names}; not {type(model).__name__}.")
-    measure = as_measure(model.similarity)
+    as_measure(model.similarity)
     faults = {
         "solver='pegasos', whose steps follow one another": is_word(model.solver, "pegasos"),
         "loss='perceptron', whose steps follow one another": is_word(model.loss, "perceptron"),
         "n_landmarks='all', which would gather all samples": is_word(model.n_landmarks, "all"),
-        "a square Precomputed matrix": isinstance(measure, Precomputed) and measure.square,
+        "a square Precomputed matrix": get_tags(model).input_tags.pairwise,
         "a cv that lists rows": isinstance(model.cv, list | tuple)
         or hasattr(model.cv, "test_fold"),
     }
@@ -181,7 +183,7 @@ def _rows_to_fetch(model: BaseEstimator) -> int:
     count = int(given) if isinstance(given, int | np.integer) else defaults.DASK_SEARCH_ROWS // 4
     choices = (model.similarity, model.transfer, model.alpha)
     is_open = any(is_word(c, "auto") or isinstance(c, list | tuple | np.ndarray) for c in choices)
-    learns = measure.needs_labels or isinstance(measure, Gower)
+    learns = measure.needs_labels or isinstance(measure, Gower | Combined | NGrams)
     if is_open or learns or is_word(model.landmarks, "dselect", "farthest"):
         return max(defaults.DASK_SEARCH_ROWS, 4 * count)
     return max(count if isinstance(model.landmarks, str) else 0, defaults.DASK_FEWEST_ROWS)

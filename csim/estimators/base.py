@@ -17,7 +17,7 @@ from csim.fitting.dataset import Dataset
 from csim.fitting.settings import Settings, check_pair_count
 from csim.measures.base import Measure
 from csim.measures.precomputed import Precomputed
-from csim.measures.registry import as_measure
+from csim.measures.registry import as_measure, measure_to_fit
 from csim.model.cells import CellEmbedding, CellModel
 from csim.samples.base import Samples
 from csim.samples.frames import column_names, in_order
@@ -101,7 +101,7 @@ class MeasureEstimator(Estimator[L]):
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         # Tags are asked for before the parameters are checked.
-        with suppress(ValueError, ImportError):
+        with suppress(ValueError, TypeError, ImportError):
             given = self.similarity
             measure = given if isinstance(given, Measure) else as_measure(given)
             measure.describe_input(tags.input_tags)
@@ -128,8 +128,9 @@ class MeasureEstimator(Estimator[L]):
         """Read new rows of a precomputed matrix, in which these columns are the landmarks."""
         landmarks = self._model.landmarks
         measure, dtype = cast(Precomputed, landmarks.measure), landmarks.dtype
-        if (samples := measure.read_by_label(X, columns, dtype, work)) is not None:
-            return samples
+        has_labels = isinstance(measure, Precomputed)
+        if has_labels and (by_label := measure.read_by_label(X, columns, dtype, work)) is not None:
+            return by_label
         samples = measure.read_by_position(X, dtype, "X", work)
         if not samples.width == len(columns) != self.n_features_in_:
             advice = (
@@ -157,7 +158,7 @@ def read_training(
     estimator: MeasureEstimator[L], X: Any, landmark_mask: Any = None
 ) -> tuple[Dataset, Settings]:
     """Return the samples without labels, and the settings of the measure and the landmarks."""
-    measure, work = as_measure(estimator.similarity, X), estimator._work
+    measure, work = measure_to_fit(estimator.similarity, X), estimator._work
     dtype = estimator._precision(X)
     names, samples = contract.feature_names_of(X), measure.read(X, dtype, "X", work)
     if names is not None and isinstance(samples, ValueMatrix):

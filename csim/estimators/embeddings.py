@@ -104,7 +104,7 @@ class _Transformer(
         if settings.n_pairs is not None and settings.pairs is None:
             require_y(y, self)
             data = data.labelled(*Classes.read(y, len(data.samples)))
-        elif settings.measure.needs_labels:
+        elif settings.measure.needs_labels or (settings.measure.uses_labels and y is not None):
             if y is None:
                 raise ValueError("feature_scale='learn' needs labels, so pass y to fit.")
             data = data.labelled(*guess_task(y, len(data.samples)))

@@ -36,6 +36,9 @@ class Explanation:
         The measure's own value for each sample and each of the model's `landmarks_`.
     term, names : str and array
         What the terms are, and for each column of `scores` a row of their names.
+    parts : dict of arrays shaped like `scores`
+        Under a `Combined`, what each part adds to the score of a sample that is neither like nor
+        unlike any landmark. Otherwise it is empty.
     """
 
     scores: Array
@@ -49,6 +52,11 @@ class Explanation:
     _coef: Array
     # With cells, the values against all landmarks are many, and so are made only if asked for.
     _values: Array | Callable[[], Array]
+    _parts: Callable[[], dict[str, Array]] = dict
+
+    @cached_property
+    def parts(self) -> dict[str, Array]:
+        return {name: added.reshape(self.scores.shape) for name, added in self._parts().items()}
 
     @cached_property
     def values(self) -> Array:
@@ -92,15 +100,20 @@ class Explanation:
         rows = []
         for sample, (terms, sizes) in enumerate(zip(*self.top(3), strict=True)):
             if sample == _PRINTED_SAMPLES:
-                rows.append(["...", "", ""])
+                rows.append(["...", "", "", *[""] * len(self.parts)])
                 break
             output = self.outputs[sample]
             named = zip(self.names[output][terms], sizes, strict=True)
             score = float(np.atleast_1d(self.scores[sample])[output])
-            rows.append(
-                [str(sample), f"{score:.3g}", ", ".join(f"{n} ({s:+.3g})" for n, s in named)]
-            )
-        return format_table(["sample", "score", f"{self.term} that moved it most"], rows, 3)
+            added = (f"{np.atleast_1d(own[sample])[output]:+.3g}" for own in self.parts.values())
+            most = ", ".join(f"{n} ({s:+.3g})" for n, s in named)
+            rows.append([str(sample), f"{score:.3g}", *added, most])
+        titles = ["sample", "score", *self.parts, f"{self.term} that moved it most"]
+        return format_table(titles, rows, len(titles))
+
+
+def with_parts(explained: Explanation, parts: Callable[[], dict[str, Array]]) -> Explanation:
+    return replace(explained, _parts=parts)
 
 
 def explain_scores(

@@ -1,6 +1,7 @@
 """The base of the linear estimators on landmarks: parameters in, one fit, attributes out."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from csim.blocks import Array
 from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training, set_model
 from csim.estimators.embeddings import LandmarkEmbedding
-from csim.estimators.explanation import Explanation, explain_cells, explain_scores
+from csim.estimators.explanation import Explanation, explain_cells, explain_scores, with_parts
+from csim.estimators.part_scores import part_scores
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import check_cv_parameter
 from csim.fitting.pipeline import fit_linear_model
@@ -20,9 +22,11 @@ from csim.fitting.settings import (
     check_whiten,
 )
 from csim.fitting.transfers import Transfers
+from csim.measures.combined import Combined
 from csim.model.cells import CellEmbedding, CellModel
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel
+from csim.samples.base import Samples
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_count, check_flag, check_not_negative, is_word
 from csim.tasks import Labels, Task
@@ -108,12 +112,21 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
         Returns
         -------
         Explanation
-            It prints as a table, and has `scores`, `contributions` and `top(k)`.
+            It prints as a table, and has `scores`, `contributions`, `parts` and `top(k)`.
         """
         model, work = model_of(self), self._work.quietly()
+        samples = self._read_new(X, work)
         if isinstance(model, CellModel):
-            return explain_cells(self, model, self._read_new(X, work), centered, work)
-        values, features = self._compare(X, self._work).stored(self._work), []
+            explained = explain_cells(self, model, samples, centered, work)
+        else:
+            explained = self._explain_heads(model, samples, centered)
+        if isinstance(model.landmarks.measure, Combined):
+            return with_parts(explained, partial(part_scores, model, samples, work))
+        return explained
+
+    def _explain_heads(self, model: LinearModel, samples: Samples, centered: bool) -> Explanation:
+        values = model.landmarks.compare(samples, self._work).stored(self._work)
+        work, features = self._work.quietly(), []
         for head in model.heads:
             features += [head.features.apply(values, work).store(work)] * len(head.problems)
         centres = np.array([head.centre * centered for head in model.heads for _ in head.problems])

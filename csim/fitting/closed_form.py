@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -27,9 +28,10 @@ from csim.fitting.transfers import TransferOption
 from csim.model.features import FeatureMap, Singles
 from csim.model.landmarks import Landmarks
 from csim.model.linear import Head, LinearModel, Report
+from csim.solvers.kernel_hinge import KernelHinge, TooManyInMargin
 from csim.solvers.kernel_ridge import KernelRidge, definite_shift, is_definite, is_symmetric
 from csim.support.parameters import is_word
-from csim.tasks import Numbers
+from csim.tasks import Classes, Numbers
 
 
 @dataclass(frozen=True)
@@ -41,15 +43,43 @@ class ClosedForm:
     values: Blocks
     folds: list[Fold]
     work: Work
+    # None for least squares. For the squared hinge, the largest share of samples within a margin.
+    margin_share: float | None = None
 
     def fit(self, options: list[TransferOption], random: np.random.Generator) -> LinearModel:
+        if not self.settings.transfers.is_automatic:
+            return self._fit(options, defaults.KERNEL_FIRST_RIDGE, None, None)
+        # Automatic transfers are screened on some of the samples, and the best validated on all.
+        some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
+        with some._blas_threads():
+            label = "validating" if some is self else "screening"
+            paths = some._paths(options, defaults.KERNEL_FIRST_RIDGE, label)
+            ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
+            by_hinge = some._hinge_trial(ranked[0], defaults.HINGE_MARGIN * (some is not self))
+        finalists = [each.choice.option for each in ranked[: defaults.KERNEL_FINALISTS]]
+        if by_hinge is not None:
+            hinge = replace(self, margin_share=1.0)
+            return hinge._fit(finalists, by_hinge.step, as_screening(paths), None)
+        known = paths if some is self else None
+        return self._fit(finalists, ranked[0].step, as_screening(paths), known)
+
+    def _fit(
+        self,
+        options: list[TransferOption],
+        start: int,
+        screening: Screening | None,
+        paths: list[list[Trial]] | None,
+    ) -> LinearModel:
+        """Validate the options, unless their paths are known, and solve for the best."""
         settings, task = self.settings, self.data.supervision[0]
         is_open = len(options) > 1 or len(settings.alphas or ()) != 1
         task = as_least_squares(task) if task.has_classes else task
-        calibration, screening, results = Calibration(task), None, None
-        with blas_threads(1 if self._size <= defaults.SERIAL_ROWS else self.work.threads()):
+        task = task if self.margin_share is None else replace(task, loss="squared_hinge")
+        calibration, results = Calibration(task), None
+        with self._blas_threads():
             if is_open or not isinstance(task, Numbers):
-                trials, screening = self._search(options, random)
+                paths = paths or self._paths(options, start, "validating")
+                trials = [trial for path in paths for trial in path]
                 best, labels = best_trial(trials), self._held_out.labels
                 choice = best.choice
                 calibration = Calibration.of(task, best.outputs, labels, settings.fit_intercept)
@@ -69,21 +99,31 @@ class ClosedForm:
         report = Report(choice.option.transfer, choice.alpha, 1, results, screening, "kernel")
         return LinearModel(task, *weights, self.landmarks, (head,), report)
 
-    def _search(
-        self, options: list[TransferOption], random: np.random.Generator
-    ) -> tuple[list[Trial], Screening | None]:
-        """Screen automatic transfers on some of the samples, and validate the best on all."""
-        start = defaults.KERNEL_FIRST_RIDGE
-        if not self.settings.transfers.is_automatic:
-            return [t for path in self._paths(options, start, "validating") for t in path], None
-        some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
-        paths = some._paths(options, start, "validating" if some is self else "screening")
-        screening = as_screening(paths)
-        if some is not self:
-            ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
-            finalists = [each.choice.option for each in ranked[: defaults.KERNEL_FINALISTS]]
-            paths = self._paths(finalists, ranked[0].step, "validating")
-        return [trial for path in paths for trial in path], screening
+    def _hinge_trial(self, best: Trial, slack: float) -> Trial | None:
+        """Return the squared hinge's best trial, if it beats least squares at no more cost."""
+        settings, task = self.settings, self.data.supervision[0]
+        if not (
+            isinstance(task, Classes)
+            and task.n_problems <= defaults.HINGE_PROBLEMS
+            and settings.is_loss_automatic
+            and settings.whiten is None
+            and is_kernel(self.landmarks.measure, best.choice.option)
+        ):
+            return None
+        share = (defaults.HINGE_ROUNDS * task.n_problems) ** (-1 / 3)
+        try:
+            found = best_trial(
+                replace(self, margin_share=share)._path(best.choice.option, best.step)
+            )
+        except TooManyInMargin:
+            return None
+        rival = replace(best.outcome, losses=(1 + slack) * best.outcome.losses)
+        return found if found.outcome.merit > rival.merit else None
+
+    def _blas_threads(self) -> AbstractContextManager[object]:
+        return blas_threads(
+            1 if self.margin_share or self._size <= defaults.SERIAL_ROWS else self.work.threads()
+        )
 
     def _paths(self, options: list[TransferOption], start: int, label: str) -> list[list[Trial]]:
         paths: list[list[Trial]] = []
@@ -99,7 +139,9 @@ class ClosedForm:
 
     def _held_out_scores(self, option: TransferOption, kernel: Array) -> Callable[[float], Array]:
         """Leave one out where that is exact, and otherwise go by the folds."""
-        if is_word(self.settings.cv, "auto"):
+        # Without its group, a sample beyond the margin might no longer be.
+        is_exact = self.margin_share is None or self.data.groups is None
+        if is_word(self.settings.cv, "auto") and is_exact:
             if (solver := self._solver(option, kernel)).is_definite:
                 return lambda alpha: solver.held_out(alpha, self._groups)[self._held_out.rows]
             kernel = self._kernel(option)
@@ -124,16 +166,21 @@ class ClosedForm:
         return replace(self, data=self.data.subset(rows), values=values, folds=folds)
 
     def _kernel(self, option: TransferOption) -> Array:
-        return option.fitted.apply(self.values, 1.0, self.work).store(self.work.quietly())
+        kernel, quiet = option.fitted.apply(self.values, 1.0, self.work), self.work.quietly()
+        # Least squares overwrites it.
+        return kernel.store(quiet) if self.margin_share is None else kernel.in_memory(quiet)
 
     def _solver(
         self, option: TransferOption, kernel: Array, rows: Array | None = None
-    ) -> KernelRidge:
+    ) -> KernelRidge | KernelHinge:
         targets, known = (
             self.data.targets.take_rows(rows),
             is_kernel(self.landmarks.measure, option),
         )
         y = responses(self.data)[slice(None) if rows is None else rows]
+        if self.margin_share is not None:
+            most = self.margin_share * len(y)
+            return KernelHinge(kernel, y, targets.weights, self.settings.fit_intercept, most)
         if not known and self.settings.whiten is None and is_symmetric(kernel):
             # A cap, above all, takes a definite measure's diagonal away. Putting enough of one back
             # keeps leaving one out exact.

@@ -1,7 +1,7 @@
 """The training data, as a fit sees it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, ClassVar, TypeVar
 
@@ -13,6 +13,7 @@ from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
 from csim.samples.duplicates import number_copies
+from csim.samples.records import part_of
 from csim.solvers.source import BlockSource, LocalSource
 from csim.solvers.targets import Targets
 from csim.tasks import Labels, Numbers, Task
@@ -115,6 +116,12 @@ class Dataset:
             rows, self.feature_names, samples, self.dtype, task, labels.take(rows), groups
         )
 
+    def part(self, name: str) -> "Dataset":
+        """Return the local data set whose samples are one part of these."""
+        own = {field.name: getattr(self, field.name) for field in fields(Dataset)}
+        given = None if self.given is None else self.given.part(name)
+        return Dataset(**own | {"samples": part_of(self.samples, name), "given": given})
+
     def given_rows(self, positions: Array) -> Array:
         return positions if self.rows is None else self.rows[positions]
 
@@ -153,6 +160,11 @@ class Dataset:
     @property
     def strata(self) -> Array | None:
         return None if self.task is None else self.task.strata(self.supervision[1])
+
+    @cached_property
+    def compared(self) -> dict[Measure, Array]:
+        """The samples' values against themselves, where choosing a measure has computed them."""
+        return {}
 
     @cached_property
     def copies(self) -> Array | None:

@@ -29,13 +29,13 @@ class Outcome:
     def merit(self) -> tuple[float, float]:
         return round(self.score or 0.0, 12), -self.loss
 
-    def clearly_beats(self, other: "Outcome") -> bool:
-        """Whether the score is higher, or else the loss lower by more than its noise."""
+    def clearly_beats(self, other: "Outcome", errors: float = defaults.CLEAR_GAIN) -> bool:
+        """Whether the score is higher, or else the loss lower by so many standard errors."""
         if self.merit[0] != other.merit[0]:
             return self.merit[0] > other.merit[0]
         gains = other.losses - self.losses
         standard_error = float(np.std(gains) * np.sqrt(len(gains)))
-        return other.loss - self.loss > defaults.CLEAR_GAIN * standard_error
+        return other.loss - self.loss > errors * standard_error
 
 
 def walk(count: int, start: int, evaluate: Callable[[int], Outcome], least_gain: float) -> None:

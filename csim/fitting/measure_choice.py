@@ -1,7 +1,7 @@
 """The choices about a measure that need labels: what "auto" is, and its features' factors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,16 +11,19 @@ from csim.blocks import Array, Work
 from csim.blocks.blas import blas_threads
 from csim.fitting.dataset import Dataset
 from csim.fitting.held_out import Outcome, rank_candidates
+from csim.fitting.part_weights import weigh_parts
 from csim.fitting.pilot import Pilot, Splits
 from csim.fitting.scale_learning import learn_factors
 from csim.fitting.settings import Settings
 from csim.fitting.transfers import fit_transfer
 from csim.fitting.wild_values import summarize
 from csim.measures.base import Measure
+from csim.measures.combined import Combined
 from csim.measures.encoding import SCALINGS
 from csim.measures.numeric import Cosine, Euclidean, Manhattan
 from csim.measures.scales import ScaledMeasure
 from csim.measures.table_distance import METRICS, TableDistance
+from csim.measures.terms import naming_part
 from csim.model.transfer import Exponential
 from csim.solvers.source import LocalSource
 from csim.support.parameters import make_generator
@@ -34,11 +37,14 @@ _IMPORTANCE_ROWS = 2000
 
 def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = None) -> Measure:
     """Fit the measure. Without `splits`, "auto" is taken as it starts."""
-    measure = data.fit_measure(settings.measure, settings.work)
-    if measure.needs_labels and splits is None:
+    if settings.measure.uses_labels and splits is None and data.task is not None:
         random = make_generator(settings.random_state)
         splits = Splits(data, "auto", None, lambda _purpose: random)
-    if splits is None or not (measure.needs_labels or settings.is_automatic):
+    if isinstance(settings.measure, Combined) and splits is not None:
+        return _choose_parts(data, settings, settings.measure, splits)
+    measure = data.fit_measure(settings.measure, settings.work)
+    is_open = settings.is_automatic and isinstance(measure, ScaledMeasure)
+    if splits is None or not (measure.needs_labels or is_open):
         return measure
     if splits.pilot.folds:
         search = MeasureSearch(data, splits.pilot, settings.work)
@@ -54,10 +60,22 @@ def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = No
     return measure
 
 
+def _choose_parts(data: Dataset, settings: Settings, combined: Combined, splits: Splits) -> Measure:
+    """Choose each part's measure as if it stood alone, and then weigh them."""
+    measures = []
+    for term in combined.plan.terms:
+        own = replace(settings, measure=term.measure, is_automatic=term.is_automatic)
+        with naming_part(term.name):
+            measures.append(choose_measure(data.part(term.name), own, splits))
+    return weigh_parts(combined, measures, data, splits, settings.work)
+
+
 def gain_from_landmarks(measure: Measure, splits: Splits, work: Work) -> float:
     """Return the share of the pilot's held-out loss that its last doubling of landmarks removed."""
     if not (pilot := splits.pilot).folds:
         return 0.0
+    if measure.is_sparse:  # Its gain comes with far more landmarks than the pilot has.
+        return 1.0
     features, landmarks = MeasureSearch(splits.data, pilot, work).features(measure)
     with blas_threads(1):
         few, many = (pilot.run(features[:, ::k], landmarks[::k]).loss for k in (2, 1))

@@ -53,7 +53,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
 
     # 2. Many samples get local models, if those are asked for or do better.
     sizes, count = (
-        cell_sizes(data, settings, measure, gain),
+        cell_sizes(data, placement.settings, measure, gain),
         partial(placement.automatic_count, gain),
     )
     if sizes and (local := fit_cells(settings, splits, measure, sizes, count)):

@@ -132,6 +132,8 @@ class Placement:
         if values is not None:
             return landmarks, Blocks.of(values)
         data, work = self.data, self.settings.work
+        if self.measure in data.compared and (rows := data.landmark_rows(landmarks)) is not None:
+            return landmarks, Blocks.of(data.compared[self.measure].take(rows, axis=1))
         are_rows = landmarks.indices is not None or (
             self.settings.landmarks is data.X and landmarks.pairs is None
         )

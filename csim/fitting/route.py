@@ -38,7 +38,8 @@ def with_all_landmarks(
 ) -> LinearSettings:
     """Turn an automatic number of landmarks into all, where the closed form makes that cheap."""
     size, cost = splits.data.n_rows, measure.pair_cost(splits.data.samples)
-    if not (is_word(settings.n_landmarks, "auto") and size <= defaults.CLOSED_FORM_ROWS):
+    most = defaults.SPARSE_CLOSED_FORM_ROWS if measure.is_sparse else defaults.CLOSED_FORM_ROWS
+    if not (is_word(settings.n_landmarks, "auto") and size <= most):
         return settings
     suits = measure.is_definite or settings.whiten == "kernel"
     if (

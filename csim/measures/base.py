@@ -51,11 +51,17 @@ class Measure(BaseEstimator, Generic[S]):
     # The fitted attributes that a saved model holds.
     saved_attributes: ClassVar[tuple[str, ...]] = ()
     # Whether `read` may regroup or reorder a frame by its index, so that it comes before a split.
-    rearranges: ClassVar[bool] = False
+    rearranges = False
+    # The number of matrices that X holds, if its values were computed elsewhere.
+    n_matrices = 0
+    # Whether a sample is a row of a table, so that a column of numbers is a table of one column.
+    takes_tables: ClassVar[bool] = False
     # Whether its values lie between -1 and 1, however wild a sample is.
-    is_bounded: ClassVar[bool] = False
+    is_bounded = False
     # Whether it is a positive semidefinite kernel, or a distance whose every exp(−rate · d) is one.
-    is_definite: ClassVar[bool] = False
+    is_definite = False
+    # Whether a sample is like few others, so that a model needs most samples as landmarks.
+    is_sparse = False
     # Whether it is a plain distance between rows that `encoded` makes of the samples.
     is_encoded: ClassVar[bool] = False
 
@@ -82,6 +88,10 @@ class Measure(BaseEstimator, Generic[S]):
     def describe_input(self, tags: InputTags) -> None:
         """Tell scikit-learn what the measure takes."""
         tags.sparse = True
+
+    def for_input(self, X: Any) -> Self:
+        """Return the measure with whatever depends on the form of X settled."""
+        return self
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> S:
         """Check a user's samples, and put them in the measure's container."""
@@ -138,11 +148,16 @@ class Measure(BaseEstimator, Generic[S]):
 
     def fitted_on(self, samples: S, work: Work) -> Self:
         """Return a copy that has learned its constants from these samples."""
-        # Not `clone`, which would deep-copy a user's function and all that it refers to.
-        fitted = copy.copy(self)
-        fitted._forget()
+        fitted = self.unfitted()
         fitted.learn(samples, work)
         return fitted
+
+    def unfitted(self) -> Self:
+        """Return a copy that has learned nothing."""
+        # Not `clone`, which would deep-copy a user's function and all that it refers to.
+        measure = copy.copy(self)
+        measure._forget()
+        return measure
 
     def with_constants(self, samples: S, work: Work) -> Self:
         """Like `fitted_on`, for use without a model. A fitted measure keeps its constants."""
@@ -174,6 +189,11 @@ class Measure(BaseEstimator, Generic[S]):
     def needs_labels(self) -> bool:
         """Whether some of what it learns depends on y."""
         return False
+
+    @property
+    def uses_labels(self) -> bool:
+        """Whether it learns from y, if there is one."""
+        return self.needs_labels
 
     @property
     def learns_variances(self) -> bool:

@@ -42,7 +42,7 @@ class Gower(ScaledMeasure[Table]):
     lowest_, ranges_, feature_scale_ : arrays of shape (n_columns,)
     """
 
-    symmetric = True
+    symmetric = takes_tables = True
     saved_attributes = (*ScaledMeasure.saved_attributes, "columns_", "lowest_", "ranges_")
 
     feature_scale: Any = None

@@ -50,6 +50,7 @@ class Precomputed(Measure[Samples]):
     """
 
     rearranges = True
+    n_matrices = 1
     saved_attributes = ("ids_", "reordered_")
 
     kind: str

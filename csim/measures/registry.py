@@ -2,22 +2,21 @@
 
 from typing import Any
 
-from scipy.sparse import issparse
-
-from csim import defaults
 from csim.measures import numeric
 from csim.measures.alignment import Alignment
+from csim.measures.automatic import starting_measure
 from csim.measures.base import Measure
+from csim.measures.combined import Combined
 from csim.measures.compiled import Compiled
 from csim.measures.dtw import DTW
 from csim.measures.emd import EMD
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
+from csim.measures.ngrams import NGrams
 from csim.measures.precomputed import Precomputed
 from csim.measures.table_distance import TableDistance
 from csim.measures.tangent import TangentDistance
-from csim.samples.matrices import is_crowded
 from csim.support.parameters import invalid_parameter, is_word
 
 # A line here gives a measure its name in `similarity="..."`, and a place in saved models.
@@ -26,6 +25,7 @@ MEASURES: dict[str, type[Measure]] = {
     "auto": TableDistance,
     "chebyshev": numeric.Chebyshev,
     "chi_squared": numeric.ChiSquared,
+    "combined": Combined,
     "compiled": Compiled,
     "cosine": numeric.Cosine,
     "dtw": DTW,
@@ -40,6 +40,7 @@ MEASURES: dict[str, type[Measure]] = {
     "linear": numeric.Linear,
     "manhattan": numeric.Manhattan,
     "minkowski": numeric.Minkowski,
+    "ngrams": NGrams,
     "polynomial": numeric.Polynomial,
     "precomputed": Precomputed,
     "sigmoid": numeric.Sigmoid,
@@ -55,6 +56,7 @@ _SPELLINGS = {name.replace("_", ""): name for name in MEASURES} | {
     "tangent": "tangent_distance",
 }
 _AMBIGUOUS = {
+    "combined": "Say of what: csim.Combined([(name, measure, columns), ...]).",
     "compiled": "Say which function: csim.Compiled(f, kind).",
     "function": "Say which function: csim.Function(f, kind).",
     "cosine": "It is a similarity in some libraries and a distance in others. "
@@ -68,17 +70,16 @@ _AMBIGUOUS = {
 
 def as_measure(similarity: Any, X: Any = None) -> Measure:
     """Return a measure with checked parameters. X tells which one "auto" starts from."""
-    is_wide = issparse(X) and X.shape[-1] > defaults.NARROW_COLUMNS
-    if is_word(similarity, "auto") and is_wide and not is_crowded(X):
-        return numeric.Euclidean()
+    if is_word(similarity, "auto"):
+        similarity = starting_measure(X)
     if isinstance(similarity, Measure):
         similarity.check_parameters()
-        return similarity
+        return similarity if X is None else similarity.for_input(X)
     if isinstance(similarity, str):
         if similarity in _AMBIGUOUS:
             raise ValueError(f"similarity={similarity!r} is ambiguous. {_AMBIGUOUS[similarity]}")
         if make := MEASURES.get(_SPELLINGS.get(similarity, similarity)):
-            return make()
+            return as_measure(make(), X)
     elif isinstance(similarity, type) and issubclass(similarity, Measure):
         raise ValueError(f"similarity needs an instance: csim.{similarity.__name__}(...).")
     elif callable(similarity):
@@ -90,3 +91,9 @@ def as_measure(similarity: Any, X: Any = None) -> Measure:
     raise invalid_parameter(
         "similarity", similarity, "a measure, such as csim.Gaussian(),", f"one of {names}"
     )
+
+
+def measure_to_fit(similarity: Any, X: Any) -> Measure:
+    """Like `as_measure`, but a fitted `Combined` reads all its parts again."""
+    has_parts = isinstance(similarity, Combined)
+    return as_measure(similarity.unfitted() if has_parts else similarity, X)

@@ -66,7 +66,7 @@ class TableDistance(ScaledMeasure[TableRows]):
         The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
     """
 
-    symmetric = is_definite = is_encoded = True
+    symmetric = is_definite = is_encoded = takes_tables = True
     saved_attributes = (*ScaledMeasure.saved_attributes, "encoding_")
 
     scaling: str = "standard"

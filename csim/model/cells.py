@@ -91,7 +91,7 @@ class Cells:
 
     def scores(self, landmarks: Landmarks, samples: Samples, coef: Array, work: Work) -> Array:
         scores, quiet = np.zeros((len(samples), len(coef))), work.quietly()
-        for cell, rows, shares, values in self._visits(landmarks, samples, work):
+        for cell, rows, shares, values in self.visits(landmarks, samples, work):
             with naming_rows(rows):
                 own = cell.scores(values, coef.take(cell.columns, axis=1), quiet)
             scores[rows] += shares[:, None] * own
@@ -103,7 +103,7 @@ class Cells:
         """Return each cell's features times the sample's share in it, around 0 or its centre."""
         shape, count = (len(samples), len(landmarks)), 0
         parts = [(np.empty(0, landmarks.dtype), *np.empty((2, 0), np.int64))]
-        for cell, rows, shares, values in self._visits(landmarks, samples, work):
+        for cell, rows, shares, values in self.visits(landmarks, samples, work):
             count += values.n_rows * values.n_cols
             require_memory(count, 1, 64, "Pass fewer samples at a time.")
             own = replace(cell, constant=-cell.centre) if centred else cell
@@ -116,7 +116,8 @@ class Cells:
         entries, *places = map(np.concatenate, zip(*parts, strict=True))
         return csr_array((entries, tuple(places)), shape)
 
-    def _visits(self, landmarks: Landmarks, samples: Samples, work: Work) -> Iterator[Visit]:
+    def visits(self, landmarks: Landmarks, samples: Samples, work: Work) -> Iterator[Visit]:
+        """Yield each cell that some of the samples count for."""
         measure, quiet, count = landmarks.measure, work.quietly(), len(samples)
         if (prepared := self._cache.get(landmarks)) is None:
             prototypes = replace(self.regions.prototypes, measure=measure).encoded()

@@ -14,7 +14,8 @@ from csim.estimators.base import model_of, set_model
 from csim.estimators.contract import describe_inputs
 from csim.persistence import format1
 from csim.persistence.archive import Fault, read_archive, write_archive
-from csim.persistence.format2 import ESTIMATORS, StateDecoder, StateEncoder, as_user_input
+from csim.persistence.format2 import ESTIMATORS, StateDecoder, StateEncoder
+from csim.persistence.own_code import as_user_input
 from csim.persistence.values import NotData
 from csim.support.state import InvalidState, require, require_array
 from csim.support.warn import warn
@@ -61,7 +62,8 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     ----------
     path : str or path
     similarity : Function, Compiled, their f, your own Measure, or None
-        The measure of a model that used a function of your own.
+        The measure of a model that used a function of your own. For parts of a `Combined`, pass
+        that, or a dict of those parts by name.
     transfer : callable or None
         Likewise, its transfer.
 

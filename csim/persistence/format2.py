@@ -4,11 +4,8 @@ docs/saving.md lists every record and field, and a test holds the two together. 
 them is a new format, with a migration from this one.
 """
 
-import copy
 import dataclasses
 import inspect
-from collections.abc import Iterator
-from contextlib import contextmanager
 from numbers import Integral, Real
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
@@ -34,18 +31,21 @@ from csim.measures.compiled import Compiled
 from csim.measures.encoding import Encoding
 from csim.measures.function import Function
 from csim.measures.registry import MEASURES
+from csim.measures.terms import Scaling, Term
 from csim.model import baselines, cells, features, linear, transfer
 from csim.model.landmarks import Landmarks
 from csim.model.regions import Regions
+from csim.persistence.own_code import absent, as_user_input, require_fitted, with_own_code
 from csim.persistence.values import Decoder, Encoder, Fields, build
 from csim.samples.items import Items
 from csim.samples.point_sets import PointSets
+from csim.samples.records import Records
 from csim.samples.schema import Column
 from csim.samples.sequences import as_text
 from csim.samples.tables import Table
 from csim.solvers.pegasos import PegasosState
 from csim.solvers.whitening import Whitening
-from csim.support.state import InvalidState, require
+from csim.support.state import require
 from csim.tasks import TASKS, Classes, Numbers, Queries, Ranks
 
 _LINEAR = linear.LinearModel | cells.CellModel
@@ -73,6 +73,7 @@ RECORDS: dict[str, type] = {
         (features.EmbeddingModel, features.FeatureMap, features.Singles, features.Pairs),
         (Landmarks, transfer.FittedTransfer, Whitening, Column, Table, Encoding, PointSets),
         (cells.CellModel, cells.CellEmbedding, cells.Cells, cells.Cell, Regions),
+        (Term, Scaling),
         TASKS,
     )
     for each in group
@@ -92,11 +93,6 @@ def fields_of(record: type) -> list[str]:
     return [field.name for field in dataclasses.fields(record) if field.init]
 
 
-def _absent(*_arguments: object) -> None:
-    """Stands for a user's function, which a file can't hold."""
-    raise ValueError("This function was not saved. Hand it to csim.load.")
-
-
 class StateEncoder(Encoder):
     def __init__(self) -> None:
         super().__init__()
@@ -114,7 +110,7 @@ class StateEncoder(Encoder):
         if _PUBLIC.get(kind.__name__) is kind:
             return kind.__name__, Fields(_public_state(value))
         if isinstance(value, Measure) and kind.prepare is Measure.prepare:
-            return self.describe_object(Function(_absent, value.kind, value.symmetric, True))
+            return self.describe_object(Function(absent, value.kind, value.symmetric, True))
         if kind.__module__.startswith("Bio.") and (text := as_text(value)) is not None:
             return "str", text
         return ("function", None) if callable(value) else super().describe_object(value)
@@ -123,7 +119,7 @@ class StateEncoder(Encoder):
         fields = {name: getattr(record, name) for name in fields_of(type(record))}
         if isinstance(record, Landmarks):
             fields["samples"] = record.samples.unwrap()
-            if type(record.samples) is Items:
+            if type(record.samples) in (Items, Records):
                 Encoder()(fields["samples"])  # A function among them must not pass for a transfer.
         if isinstance(record, transfer.FittedTransfer) and record.function is not None:
             self.functions.add(id(record.function))
@@ -133,7 +129,7 @@ class StateEncoder(Encoder):
 def _public_state(value: Any) -> dict[str, object]:
     fields = {name: getattr(value, name) for name in inspect.signature(type(value)).parameters}
     if isinstance(value, Function | Compiled):
-        fields["f"] = _absent
+        fields["f"] = absent
     if isinstance(value, Alignment) and hasattr(value.matrix, "keys"):
         rows = value.matrix.items()
         fields["matrix"] = {key: dict(row) if hasattr(row, "keys") else row for key, row in rows}
@@ -147,7 +143,7 @@ class StateDecoder(Decoder):
     def __init__(self, arrays: list[Array], similarity: Any, own_transfer: Any) -> None:
         super().__init__(arrays)
         # The user's own code, and the number of features, which the landmarks must have too.
-        self.similarity, self.transfer = similarity, own_transfer or _absent
+        self.similarity, self.transfer = similarity, own_transfer or absent
         self.width: int | None = None
 
     def decode_object(self, tag: str, content: object) -> object:
@@ -168,7 +164,7 @@ class StateDecoder(Decoder):
             require(_is_a(fields[name], hints[name]), f"the {name} of a {kind.__name__} is wrong")
         if kind is Landmarks:
             self._restore_landmarks(fields)
-        if fields.get("function") is _absent:
+        if fields.get("function") is absent:
             raise ValueError(
                 "This model's transfer is your own function. Pass it: load(path, transfer=f)."
             )
@@ -179,48 +175,13 @@ class StateDecoder(Decoder):
 
     def _restore_landmarks(self, fields: dict[str, Any]) -> None:
         """Check the measure, and read the landmarks as a user's own would be."""
-        measure = fields["measure"]
-        if isinstance(measure, Function | Compiled):
-            flags = measure.symmetric, getattr(measure, "batched", False)
-            with as_user_input():
-                Function(_absent, measure.kind, *flags).check_parameters()
-            self.similarity = _own_measure(measure, self.similarity)
-            fields["measure"] = measure = copy.copy(self.similarity)
-        elif self.similarity is not None:
-            raise ValueError("The file holds this model's measure, so similarity must be None.")
-        needed = {*measure.saved_attributes} - {"feature_importances_"}
-        require(needed <= vars(measure).keys(), "the measure is not fitted")
+        fields["measure"], self.similarity = with_own_code(fields["measure"], self.similarity)
+        require_fitted(measure := fields["measure"])
         with as_user_input():
             measure.restore(self.width)
             fields["samples"] = measure.read_landmarks(
                 fields["samples"], self.width, fields["dtype"], "landmarks_", Work(1)
             )
-
-
-@contextmanager
-def as_user_input() -> Iterator[None]:
-    """Blame the file for what the checks of a user's parameters and samples refuse."""
-    try:
-        yield
-    except (ValueError, TypeError, OverflowError) as error:
-        raise InvalidState(str(error).rstrip(".")) from error
-
-
-def _own_measure(saved: Function | Compiled, given: Any) -> Measure:
-    name = type(saved).__name__
-    if given is None:
-        raise ValueError(
-            "This model uses your own function, which is not saved. Pass it: load(path, "
-            f"similarity=csim.{name}(f, kind={saved.kind!r}))."
-        )
-    measure = given if isinstance(given, Measure) else saved.set_params(f=given)
-    is_subclass = isinstance(saved, Function) and type(measure).prepare is Measure.prepare
-    if not (type(measure) is type(saved) or is_subclass) or measure.kind != saved.kind:
-        raise ValueError(
-            f"The model was fitted with a {name} of kind {saved.kind!r}; got {given!r}."
-        )
-    measure.check_parameters()
-    return measure
 
 
 def _public_object(tag: str, fields: dict[str, object]) -> object:
@@ -231,7 +192,7 @@ def _public_object(tag: str, fields: dict[str, object]) -> object:
         fields.keys() <= {*getattr(kind, "saved_attributes", ())}, f"a {tag} has unknown fields"
     )
     if "f" in names:
-        parameters["f"] = _absent  # A name here would be imported and run.
+        parameters["f"] = absent  # A name here would be imported and run.
     with as_user_input():
         value = kind(**parameters)
     vars(value).update(fields)

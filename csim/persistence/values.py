@@ -104,8 +104,8 @@ def _describe(value: Any) -> tuple[str, object] | None:
         return kind.__name__, list(value)
     if kind is dict:
         return "dict", [list(pair) for pair in value.items()]
-    if kind is range:
-        return "range", [value.start, value.stop, value.step]
+    if kind in (range, slice):
+        return kind.__name__, [value.start, value.stop, value.step]
     if kind is timedelta:
         return "timedelta", [value.days, value.seconds, value.microseconds]
     if kind in (float, bytes, date, datetime, time, Decimal):
@@ -144,6 +144,8 @@ def _describe_pandas(value: Any) -> tuple[str, object] | None:
         return "frame", [value.columns.tolist(), value.index.tolist(), columns]
     if type(value) is pandas.Series:
         return "series", [value.name, value.index.tolist(), column(value)]
+    if isinstance(value, pandas.Index):
+        return "tuple", value.tolist()
     if type(value) is pandas.Timestamp:
         return "timestamp", value.isoformat()
     if type(value) is pandas.Timedelta:
@@ -297,6 +299,7 @@ _BUILDERS: dict[str, Callable[[Any], object]] = {
     "ragged": lambda parts: _split(*parts),
     **{each.__name__: each for each in (tuple, set, frozenset, dict, float)},
     "range": _range,
+    "slice": lambda bounds: slice(*bounds),
     "bytes": bytes.fromhex,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,

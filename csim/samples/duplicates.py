@@ -11,6 +11,7 @@ from csim import defaults
 from csim.blocks import CHUNK_CELLS, Array
 from csim.samples.base import Samples
 from csim.samples.frames import as_frame, is_frame
+from csim.samples.records import Records
 from csim.samples.rows import Rows
 from csim.samples.tables import Table
 
@@ -20,12 +21,7 @@ def number_copies(samples: Samples) -> Array | None:
 
     Return None if all differ, or if they repeat because few samples are possible at all.
     """
-    data: Any = samples.values if isinstance(samples, Rows | Table) else samples.unwrap()
-    if isinstance(data, csr_array) or getattr(getattr(data, "dtype", None), "kind", "O") in "biuf":
-        hashes = _hash_rows(data)
-    else:
-        items = as_frame(data).iter_rows() if is_frame(data) else data
-        hashes = np.fromiter(map(hash, map(_key, items)), np.int64, len(samples))
+    data, hashes = _data_of(samples), _hashes(samples)
     # By first appearance, so that the hashes' own order doesn't matter.
     _, firsts, numbers = np.unique(hashes, return_index=True, return_inverse=True)
     count, n_samples = len(firsts), len(samples)
@@ -33,12 +29,28 @@ def number_copies(samples: Samples) -> Array | None:
         defaults.FEWEST_SAMPLES, n_samples / defaults.NATURAL_COPIES
     ):
         return None
-    if (samples.width or np.inf) < np.log2(n_samples) and not isinstance(data, csr_array):
+    is_dense = not (isinstance(data, csr_array) or isinstance(samples, Records))
+    if (samples.width or np.inf) < np.log2(n_samples) and is_dense:
         levels = [len(np.unique(column)) for column in data[firsts].reshape(count, -1).T]
         if 2 * np.prod(levels, dtype=float) <= n_samples:
             return None
     copies: Array = np.argsort(np.argsort(firsts))[numbers]
     return copies
+
+
+def _data_of(samples: Samples) -> Any:
+    return samples.values if isinstance(samples, Rows | Table) else samples.unwrap()
+
+
+def _hashes(samples: Samples) -> Array:
+    if isinstance(samples, Records):  # Columns that no part reads, such as ids, don't count.
+        numbers = [np.unique(_hashes(p), return_inverse=True)[1] for p in samples.parts.values()]
+        return _hash_rows(np.column_stack(numbers))
+    data = _data_of(samples)
+    if isinstance(data, csr_array) or getattr(getattr(data, "dtype", None), "kind", "O") in "biuf":
+        return _hash_rows(data)
+    items = as_frame(data).iter_rows() if is_frame(data) else data
+    return np.fromiter(map(hash, map(_key, items)), np.int64, len(samples))
 
 
 def _hash_rows(rows: Any) -> Array:

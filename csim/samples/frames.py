@@ -152,6 +152,12 @@ def holds_only_numbers(X: Any) -> bool:
     )
 
 
+def text_columns(X: Any) -> list[int]:
+    """Return the positions of a frame's columns whose types may hold strings, but no levels."""
+    dtypes = as_frame(X).schema.dtypes()
+    return [position for position, each in enumerate(dtypes) if each in (nw.String, nw.Object)]
+
+
 def columns_of(X: Any) -> Iterator[Cells]:
     for name, column in zip(column_names(X) or [], as_frame(X).iter_columns(), strict=True):
         yield cells_of(column, name)

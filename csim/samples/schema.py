@@ -199,7 +199,7 @@ def _doubt(levels: tuple[Hashable, ...], counts: Array, names_ids: bool) -> str 
     if are_long or len(levels) > defaults.DISTINCT_SHARE * filled.sum():
         return (
             f"but looks like free text or ids, such as {levels[0]!r:.40}, and only equal cells "
-            "count as alike. Drop it, turn it into numbers, or pass it alone to a measure for "
-            f"text, such as csim.Levenshtein(). {_DECLARE}"
+            "count as alike. Drop it, or give it a part of its own in a csim.Combined, with a "
+            f"measure such as csim.NGrams(). {_DECLARE}"
         )
     return None

@@ -21,16 +21,21 @@ class Sequences(Items):
     items: list[Tokens]
 
 
-def read_sequences(X: Any, name: str) -> Sequences:
+def only_column(X: Any, name: str) -> Any:
+    """Return the column of a table that has one, and anything but a table as it is."""
     if is_frame(X):
         if X.shape[1] != 1:
             raise ValueError(
                 f"{name} is a table of {X.shape[1]} columns. Pass the one that holds the sequences."
             )
-        X = as_frame(X)[:, 0].to_native()
-    elif isinstance(X, np.ndarray) and X.shape[1:] == (1,) and X.dtype.kind in "OSU":
-        X = X[:, 0]
-    sequences = read_items(X, name)
+        return as_frame(X)[:, 0].to_native()
+    if isinstance(X, np.ndarray) and X.shape[1:] == (1,) and X.dtype.kind in "OSU":
+        return X[:, 0]
+    return X
+
+
+def read_sequences(X: Any, name: str) -> Sequences:
+    sequences = read_items(only_column(X, name), name)
     for number, item in enumerate(sequences):
         if isinstance(item, Sized) and len(item) > LONGEST_SEQUENCE:
             check_limit(len(item), LONGEST_SEQUENCE, f"Sample {number} of {name}", "items")

@@ -46,6 +46,23 @@ Handle transferred(const Handle& input, Transfer::Curve curve, double slope, dou
   });
 }
 
+// A tuple, since keeping it alive must keep its producers' arrays alive too.
+Handle summed(const py::tuple& inputs) {
+  require(!inputs.empty(), "there is nothing to add");
+  return with_precision(inputs[0].cast<Handle>(), [&](const auto& first) {
+    using T = ValueOf<decltype(first)>;
+    std::vector<ProducerPtr<T>> terms;
+    for (const auto& input : inputs) {
+      auto term = std::dynamic_pointer_cast<const Producer<T>>(input.cast<Handle>());
+      require(term && term->layout().rows == first->layout().rows &&
+                  term->layout().cols == first->layout().cols,
+              "the terms differ in shape or precision");
+      terms.push_back(std::move(term));
+    }
+    return to_python(kernels<T>().summed(std::move(terms)));
+  });
+}
+
 Handle pair_differences(const Handle& input, const py::array& first, const py::array& second) {
   return with_precision(input, [&](const auto& typed) {
     using T = ValueOf<decltype(typed)>;
@@ -135,6 +152,7 @@ void bind_blocks(py::module_& module) {
   module.def("sort_rows", sort_sparse_rows);
   module.def("transferred", transferred, "values"_a, "curve"_a, "slope"_a, "offset"_a, "ceiling"_a,
              "gain"_a, py::keep_alive<0, 1>());
+  module.def("summed", summed, py::keep_alive<0, 1>());
   module.def("pair_differences", pair_differences, py::keep_alive<0, 1>());
   module.def("some_columns", some_columns, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
   module.def("column_means", column_means, py::keep_alive<0, 1>(), py::keep_alive<0, 2>());

@@ -35,6 +35,7 @@ struct Kernels {
   ProducerPtr<T> (*earth_movers)(EmdSpec, const Signatures& samples, Selection rows,
                                  const Signatures& landmarks, double cost);
   ProducerPtr<T> (*transferred)(ProducerPtr<T>, Transfer);
+  ProducerPtr<T> (*summed)(std::vector<ProducerPtr<T>>);
   ProducerPtr<T> (*pair_differences)(ProducerPtr<T>, std::vector<Index>, std::vector<Index>);
   ProducerPtr<T> (*projected)(ProducerPtr<T>, View<const T> weights, const T* centre,
                               const T* bias);
