@@ -7,6 +7,7 @@ import csim
 from benchmarks import (
     accuracy,
     chart,
+    combined,
     defaults,
     learning,
     limits,
@@ -41,6 +42,7 @@ SUITES = {
         defaults,
         many_landmarks,
         routes,
+        combined,
         streaming,
     )
     for function in module.SUITES

@@ -1,4 +1,4 @@
-"""Real data sets, from a folder of .npz files."""
+"""Real data sets, from a folder of .npz and .csv.gz files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,13 @@ class Datasets:
             raise MissingData(f"it needs {name}.npz in the folder given as --data.")
         with np.load(self.folder / f"{name}.npz") as arrays:
             return dict(arrays)
+
+    def table(self, name: str) -> Any:
+        import pandas as pd
+
+        if not (self.folder / f"{name}.csv.gz").exists():
+            raise MissingData(f"it needs {name}.csv.gz in the folder given as --data.")
+        return pd.read_csv(self.folder / f"{name}.csv.gz")
 
     def split(self, name: str) -> Split:
         """The standard split, in float32."""

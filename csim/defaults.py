@@ -96,6 +96,8 @@ PART_RIDGE_BOUNDS = (1e-3, 100.0)
 # doesn't beat a constant by so many standard errors, which it must then add to the others.
 SLIGHT_WEIGHT = 0.25
 USEFUL_PART = 2.0
+# Few rows seldom show that, so this much gain in the rows times the log of the loss counts too.
+USEFUL_DEVIANCE = 6.0
 
 # ---- The pilot: a ridge regression that compares candidates at little cost ----
 

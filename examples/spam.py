@@ -1,4 +1,4 @@
-"""Tells spam from other messages by edit distance alone. It needs the extra `levenshtein`.
+"""Tells spam from other messages by their raw text.
 
     python spam.py [messages.tsv]
 
@@ -30,5 +30,5 @@ else:
     ]
 
 train, test, y_train, y_test = train_test_split(messages, labels, stratify=labels, random_state=0)
-model = csim.LandmarkClassifier(csim.Levenshtein(normalize=True), random_state=0)
+model = csim.LandmarkClassifier(random_state=0)
 print(f"accuracy {model.fit(train, y_train).score(test, y_test):.3f}")

@@ -17,6 +17,7 @@ CODE = {
 FLOORS = {
     "digits.py": [0.97, 0.97, 0.97],
     "earth_movers_distance.py": [0.97],
+    "molecules.py": [0.95],
     "protein_hits.py": [0.98],
     "proteins.py": [0.98],
     "ranking.py": [0.92],
@@ -34,10 +35,12 @@ def test_page(page, capsys):
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
 def test_example(script, capsys, monkeypatch):
+    if script.name == "molecules.py":
+        pytest.importorskip("rdkit")
     monkeypatch.setattr("sys.argv", [script.name])
     runpy.run_path(str(script))
     printed = capsys.readouterr().out
-    scores = re.findall(r"(?:accuracy|NDCG@5) (\S+)", printed)
+    scores = re.findall(r"(?:accuracy|NDCG@5|R²) (\S+)", printed)
     for score, floor in zip(scores, FLOORS[script.name], strict=True):
         assert float(score) > floor, printed
 

@@ -78,3 +78,16 @@ def test_the_missing_extra_is_named(monkeypatch, blobs):
     monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
     with pytest.raises(ImportError, match=r"csim-learn\[plot\]"):
         csim.plot.margins(csim.goodness(*blobs, "euclidean"))
+
+
+def test_parts(ax, blobs):
+    measure = csim.Combined([("$a$", "euclidean", [0, 1]), ("_b", "linear", [2])], "equal")
+    model = csim.LandmarkClassifier(measure, random_state=0).fit(*blobs)
+    explained = model.explain(blobs[0][4:5])
+    bars = csim.plot.parts(model, blobs[0], 4, ax=ax).patches
+    expected = [own[0, explained.outputs[0]] for own in explained.parts.values()]
+    assert_allclose([bar.get_width() for bar in bars], expected)
+    assert [label.get_text() for label in ax.get_yticklabels()] == ["$a$ (50%)", "_b (50%)"]
+    assert len(csim.plot.parts(model, blobs[0], ax=ax).collections[1].get_offsets()) == 90
+    with pytest.raises(ValueError, match="has parts"):
+        csim.plot.parts(csim.LandmarkClassifier().fit(*blobs), blobs[0], ax=ax)

@@ -42,7 +42,6 @@ _PATHS = {
     "report.transfer": "transfer_",
     "report.alpha": "alpha_",
     "report.whiten": "whiten_",
-    "task.loss": "loss_",
     "report.n_iter": "n_iter_",
     "report.cv_results": "cv_results_",
     "report.screening": "screening_",

@@ -110,8 +110,8 @@ class LandmarkClassifier(_Classifier):
     classes_ : array
     similarity_ : measure
         With what it learned from the data.
-    transfer_, alpha_, whiten_
-        The choices made. `alpha_` has its meaning under `whiten_`.
+    transfer_, alpha_, loss_, whiten_
+        The choices made. `alpha_` has its meaning under `loss_` and `whiten_`.
     landmarks_ : samples
         Those that prediction needs. They are not to be changed in place.
     landmark_indices_ : array or None
@@ -173,7 +173,7 @@ class PairClassifier(_Classifier):
         For each binary problem, the weights of its pairs, and its intercept.
     transfer_, alpha_
         The choices made. With `per_class`, one for each binary problem.
-    classes_, similarity_, whiten_, landmarks_, landmark_indices_, n_iter_, cv_results_
+    classes_, similarity_, loss_, whiten_, landmarks_, landmark_indices_, n_iter_, cv_results_
         As in `LandmarkClassifier`.
     """
 

@@ -29,7 +29,7 @@ from csim.model.linear import LinearModel
 from csim.samples.base import Samples
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_count, check_flag, check_not_negative, is_word
-from csim.tasks import Labels, Task
+from csim.tasks import Classes, Labels, Task
 from csim.tasks.labels import require_y
 
 
@@ -94,6 +94,8 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
             )
             set_model(embedding, features, inputs)
             attributes["embedding_"] = embedding
+        if isinstance(model.task, Classes):
+            attributes["loss_"] = model.task.loss
         if hasattr(self, "n_cells"):
             attributes["n_cells_"] = len(model.cells) if isinstance(model, CellModel) else 1
         return attributes

@@ -118,9 +118,9 @@ class Dataset:
 
     def part(self, name: str) -> "Dataset":
         """Return the local data set whose samples are one part of these."""
-        own = {field.name: getattr(self, field.name) for field in fields(Dataset)}
+        local = Dataset(*(getattr(self, field.name) for field in fields(Dataset)))
         given = None if self.given is None else self.given.part(name)
-        return Dataset(**own | {"samples": part_of(self.samples, name), "given": given})
+        return replace(local, samples=part_of(self.samples, name), given=given)
 
     def given_rows(self, positions: Array) -> Array:
         return positions if self.rows is None else self.rows[positions]

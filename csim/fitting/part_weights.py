@@ -131,6 +131,12 @@ def _kernel_of(term: Term, values: Array, is_square: bool) -> Kernel:
     return Kernel(products / (products.diagonal().mean() or 1) - 1, False, 2.0)
 
 
+def _is_no_chance(better: Outcome, worse: Outcome) -> bool:
+    """Whether a gain is steady over the rows, or else too large for a fitted weight to explain."""
+    is_large = worse.loss > better.loss * np.exp(defaults.USEFUL_DEVIANCE / len(better.losses))
+    return better.clearly_beats(worse, defaults.CLEAR_GAIN if is_large else defaults.USEFUL_PART)
+
+
 @dataclass(frozen=True)
 class WeightSearch:
     problem: KernelSum
@@ -181,14 +187,18 @@ class WeightSearch:
             is_this = np.arange(len(at.weights)) == part
             # Under a strong ridge, a faint signal shows too.
             alone = self._outcome(self.start._replace(weights=1.0 * is_this, ridge=3.0))
-            is_useful = alone.clearly_beats(constant, defaults.USEFUL_PART)
-            if is_useful and at.weights[part] * len(is_this) > defaults.SLIGHT_WEIGHT:
+            is_useful = _is_no_chance(alone, constant)
+            is_slight = at.weights[part] * len(is_this) < defaults.SLIGHT_WEIGHT
+            if is_useful and not is_slight:
                 continue
             # Noise acts as a ridge, so the others must settle anew.
             rest = np.where(is_this, 0, at.weights)
             fewer = self.descend(at._replace(weights=rest / rest.sum()), defaults.PART_STEPS // 3)
-            errors = defaults.CLEAR_GAIN if is_useful else defaults.USEFUL_PART
-            if not whole.clearly_beats(self._outcome(fewer), errors):
+            without = self._outcome(fewer)
+            if is_slight:
+                errors = defaults.CLEAR_GAIN if is_useful else defaults.USEFUL_PART
+                at = at if whole.clearly_beats(without, errors) else fewer
+            elif not _is_no_chance(whole, without):
                 at = fewer
         return at
 

@@ -49,11 +49,12 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
     # 1. Choose the measure, and fit its constants.
     measure = choose_measure(data, settings, splits)
     gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
-    placement = Placement(data, with_all_landmarks(settings, measure, splits), measure, random)
+    counted = with_all_landmarks(settings, measure, splits)
+    placement = Placement(data, counted, measure, random)
 
     # 2. Many samples get local models, if those are asked for or do better.
     sizes, count = (
-        cell_sizes(data, placement.settings, measure, gain),
+        cell_sizes(data, counted, measure, gain),
         partial(placement.automatic_count, gain),
     )
     if sizes and (local := fit_cells(settings, splits, measure, sizes, count)):

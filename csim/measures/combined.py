@@ -208,7 +208,8 @@ class Combined(Measure[Samples]):
         """The fitted one, or else the one that `for_input` has made."""
         if self._learned():
             return Plan(self.terms_, self.column_names_, self.n_columns_)
-        return self._planned
+        plan: Plan = self._planned
+        return plan
 
     @property
     def n_matrices(self) -> int:  # type: ignore[override]

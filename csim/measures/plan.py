@@ -55,7 +55,7 @@ class Plan:
         if all(term.columns is None for term in self.terms):
             return self._read_whole(X, dtype, name, read)
         given = _as_items(in_order(self.names, X, name, "fit"), name)
-        table = as_columns(given.items, self.names and [*self.names], self.width, name)
+        table = as_columns(given.items, [*self.names] if self.names else None, self.width, name)
         if table.shape[1] != self.width:
             raise ValueError(f"{name} has {table.shape[1]} features, but had {self.width} at fit.")
         parts = self._parts(read, lambda term: _input_of(term, given.items, table))

@@ -93,7 +93,8 @@ def cells_with_gaps(column: Any) -> list[Any]:
     """Return the cells of a series or a sequence, with None for each gap."""
     if is_series(column):
         cells = cells_of(column)
-        column = np.where(cells.gaps, None, cells.values.astype(object))
+        column = cells.values.astype(object)
+        column[cells.gaps] = None
     return [None if is_missing(cell) else cell for cell in column]
 
 

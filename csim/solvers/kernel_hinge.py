@@ -40,7 +40,7 @@ class KernelHinge:
 
     def solve(self, alpha: float) -> tuple[Array, Array]:
         """Return a, with a column for each problem, and b."""
-        duals, intercepts = np.zeros(self._y.shape), np.zeros(self._y.shape[1])
+        duals, intercepts = np.zeros(self._y.shape), np.zeros(len(self._active))
         for problem in range(len(intercepts)):
             rows = self._within_margin(problem, alpha)[0]
             ridge, own_alpha = self._on(rows, problem, alpha)
@@ -53,7 +53,7 @@ class KernelHinge:
         Only equal samples may share a group.
         """
         scores = np.empty(self._y.shape)
-        for problem in range(scores.shape[1]):
+        for problem in range(len(self._active)):
             rows, scores[:, problem] = self._within_margin(problem, alpha)
             ridge, own_alpha = self._on(rows, problem, alpha)
             own = None if groups is None else groups[rows]

@@ -128,7 +128,8 @@ class KernelSum:
         return np.concatenate(losses), *factors, sum(by_ridge)
 
     def _mean(self, train: Array) -> Array:
-        return np.average(self.responses[train], axis=0, weights=self.importance[train])
+        mean: Array = np.average(self.responses[train], axis=0, weights=self.importance[train])
+        return mean
 
     def _errors(self, scores: Array, train: Array, test: Array) -> tuple[Array, Array | bool]:
         """Return the errors, and where they depend on the scores."""

@@ -238,3 +238,16 @@ def test_the_missing_extra_is_named(monkeypatch, data):
     monkeypatch.setitem(sys.modules, "dask", None)
     with pytest.raises(ImportError, match=r"csim-learn\[dask\]"):
         csim.dask.fit(csim.LandmarkClassifier(), *data)
+
+
+@pytest.mark.parametrize("n_cells", [1, 3])
+def test_a_table_with_text(random, n_cells):
+    words = random.choice(["plain", "small", "round", "wool", "steel", "heavy"], (400, 6))
+    X = pd.DataFrame({"title": [*map(" ".join, words)], "size": random.normal(size=400)})
+    y = (words == "wool").sum(axis=1) + X["size"]
+    model = csim.LandmarkRegressor(n_cells=n_cells, random_state=0)
+    with dask.config.set(scheduler="synchronous"):
+        csim.dask.fit(model, dd.from_pandas(X[:300], 3), dd.from_pandas(y[:300], 3))
+        found = csim.dask.predict(model, dd.from_pandas(X[300:], 2)).compute()
+    assert [*model.similarity_.weights_] == ["table", "title"]
+    assert np.corrcoef(found, y[300:])[0, 1] > 0.93

@@ -88,6 +88,11 @@ _ON_ROWS = [
     csim.Minkowski(1.5),
     csim.ChiSquared(),
 ]
+_PARTS = [
+    ("top", csim.Cosine(), slice(0, 14)),
+    ("rest", csim.Gower(), slice("pixel14", "corner")),
+    ("unused", csim.Linear(), "pixel3"),
+]
 CASES = {
     **{type(measure).__name__: (measure, rows) for measure in _ON_ROWS},
     "sparse cosine": (csim.Cosine(), sparse_rows),
@@ -103,6 +108,8 @@ CASES = {
     "DTW": (csim.DTW(1), series),
     "Gower": (csim.Gower(), table),
     "TableDistance": (csim.TableDistance("quantile", "manhattan"), table),
+    "NGrams": (csim.NGrams(), proteins),
+    "Combined": (csim.Combined(_PARTS, {"top": 2, "rest": 1, "unused": 0}), table),
     "Function": (csim.Function(share_missing, "distance"), sets),
     "batched": (csim.Function(all_shares_missing, "distance", batched=True), sets),
     "Compiled": (csim.Compiled(count_missing, "distance"), inked),

@@ -168,7 +168,11 @@ CASES |= {
     ),
 }
 # Those that format 1 had no way to hold.
-LATER_CASES = {"cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE)}
+_RECORD = csim.Combined([("word", csim.NGrams(2), "word"), ("rest", "auto", slice(0, 3))], "equal")
+LATER_CASES = {
+    "cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE),
+    "combined": Case(csim.LandmarkClassifier(_RECORD, random_state=0), _TABLE.assign(word=_WORDS)),
+}
 
 
 def outputs_of(model, X):
