@@ -9,6 +9,7 @@ from benchmarks import (
     chart,
     combined,
     defaults,
+    fingerprints,
     learning,
     limits,
     many_landmarks,
@@ -31,6 +32,7 @@ SUITES = {
     for module in (
         limits,
         measures,
+        fingerprints,
         learning,
         pipelines,
         tangent,

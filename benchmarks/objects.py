@@ -110,15 +110,24 @@ def dtw(datasets: Datasets) -> Iterator[bool]:
 
 
 def sparse_cosine(datasets: Datasets) -> Iterator[bool]:
-    X = TfidfVectorizer().fit_transform(datasets.arrays("sms_spam")["X"])
-    Y = X[np.random.default_rng(0).choice(X.shape[0], 512, replace=False)]
-    yield race(
-        f"Cosine, TF-IDF of the SMS set, {X.shape[0]} x 512, {X.shape[1]} columns, float64",
-        lambda: csim.pairwise(X, Y, csim.Cosine()),
-        [Rival("cosine_similarity", lambda: cosine_similarity(X, Y), 2)],
-        same_values(1e-12),
-        one_thread=True,
-    )
+    texts = datasets.arrays("sms_spam")["X"]
+    words = TfidfVectorizer().fit_transform(texts)
+    letters = TfidfVectorizer(analyzer="char", ngram_range=(1, 4)).fit_transform(texts[:4500])
+    some = np.random.default_rng(0).choice(len(texts), 512, replace=False)
+    for unit, X, Y in (
+        ("words", words, words[some]),
+        ("words", words[:4500], None),
+        ("1- to 4-grams", letters, None),
+        ("1- to 4-grams", letters.astype(np.float32), None),
+    ):
+        shape = f"{X.shape[0]} x {(X if Y is None else Y).shape[0]}"
+        yield race(
+            f"Cosine, TF-IDF of the SMS set's {unit}, {shape}, {X.shape[1]} columns, {X.dtype}",
+            partial(csim.pairwise, X, Y, csim.Cosine()),
+            [Rival("cosine_similarity", partial(cosine_similarity, X, Y), 2)],
+            same_values(1e-12 if X.dtype == np.float64 else 1e-5),
+            one_thread=True,
+        )
 
 
 def compiled(_datasets: Datasets) -> Iterator[bool]:

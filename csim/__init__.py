@@ -34,6 +34,7 @@ from csim.measures.combined import Combined
 from csim.measures.compiled import Compiled, get_include
 from csim.measures.dtw import DTW
 from csim.measures.emd import EMD
+from csim.measures.fingerprints import MinMax, Tanimoto
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
@@ -52,7 +53,6 @@ from csim.measures.numeric import (
     Polynomial,
     Sigmoid,
     SquaredEuclidean,
-    Tanimoto,
 )
 from csim.measures.precomputed import Precomputed
 from csim.measures.table_distance import TableDistance
@@ -89,6 +89,7 @@ __all__ = [
     "Linear",
     "Manhattan",
     "Measure",
+    "MinMax",
     "Minkowski",
     "NGrams",
     "NeighborsClassifier",

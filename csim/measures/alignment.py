@@ -43,8 +43,9 @@ class Alignment(Measure[Sequences]):
     Parameters
     ----------
     matrix : name, path, mapping or (match, mismatch)
-        "BLOSUM62", "BLOSUM50" or "PAM250"; a file in NCBI's format; a mapping from pairs of
-        letters to scores; or two scores, for equal and for unequal letters of any kind.
+        "BLOSUM62", "BLOSUM50" or "PAM250" for proteins, or "NUC.4.4" for DNA; a file in NCBI's
+        format; a mapping from pairs of letters to scores; or two scores, for equal and for unequal
+        letters of any kind.
     gap_open, gap_extend : float
         A gap of k letters costs gap_open + (k − 1) · gap_extend. BLAST's 11/1 is 12/1 here.
     mode : "local", "global" or "semi-global"

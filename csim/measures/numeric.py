@@ -10,10 +10,12 @@ from sklearn.utils import InputTags
 from csim import defaults
 from csim.blocks import Array, DType, Work
 from csim.measures.coordinates import Coordinates
+
+# Released pickles look for it in this module.
+from csim.measures.fingerprints import Tanimoto as Tanimoto
 from csim.measures.scales import ScaledMeasure
 from csim.measures.vector import VectorMeasure
-from csim.samples.frames import column_name
-from csim.samples.matrices import dense_rows, first_place
+from csim.samples.matrices import dense_rows, refuse_negative
 from csim.samples.outliers import wild_bounds
 from csim.samples.rows import Rows
 from csim.support.constructors import with_parameters
@@ -36,17 +38,6 @@ class Cosine(VectorMeasure):
     formula = "cosine"
     is_definite = True
     is_bounded = True
-
-
-class Tanimoto(VectorMeasure):
-    """The similarity ⟨x, y⟩ / (‖x‖² + ‖y‖² − ⟨x, y⟩), and 0 if both rows are zero.
-
-    On rows of zeros and ones it is the Jaccard index.
-    """
-
-    kind = "similarity"
-    formula = "tanimoto"
-    is_definite = True
 
 
 class HistogramIntersection(VectorMeasure):
@@ -323,13 +314,7 @@ class ChiSquared(VectorMeasure):
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Rows:
         samples = super().read(X, dtype, name, work)
-        if samples.values.size and samples.values.min() < 0:
-            row, col = first_place(samples.values, lambda values: values < 0)
-            value = samples.take(np.array([row])).first_row()[col]
-            raise ValueError(
-                f"Negative values in data passed to ChiSquared: {name} has "
-                f"{value} in row {row}, column {column_name(X, col)}."
-            )
+        refuse_negative(samples.values, X, name, "ChiSquared")
         return samples
 
     def pair_cost(self, samples: Rows) -> float:

@@ -10,6 +10,7 @@ from csim.measures.combined import Combined
 from csim.measures.compiled import Compiled
 from csim.measures.dtw import DTW
 from csim.measures.emd import EMD
+from csim.measures.fingerprints import MinMax, Tanimoto
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
@@ -40,13 +41,14 @@ MEASURES: dict[str, type[Measure]] = {
     "linear": numeric.Linear,
     "manhattan": numeric.Manhattan,
     "minkowski": numeric.Minkowski,
+    "minmax": MinMax,
     "ngrams": NGrams,
     "polynomial": numeric.Polynomial,
     "precomputed": Precomputed,
     "sigmoid": numeric.Sigmoid,
     "squared_euclidean": numeric.SquaredEuclidean,
     "tangent_distance": TangentDistance,
-    "tanimoto": numeric.Tanimoto,
+    "tanimoto": Tanimoto,
 }
 # A class's name in lower case serves too.
 _SPELLINGS = {name.replace("_", ""): name for name in MEASURES} | {

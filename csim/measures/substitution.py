@@ -14,7 +14,7 @@ import numpy as np
 from csim.blocks import Array
 from csim.support.parameters import invalid_parameter
 
-NAMES = ("BLOSUM62", "BLOSUM50", "PAM250")
+NAMES = ("BLOSUM62", "BLOSUM50", "PAM250", "NUC.4.4")
 MOST_LETTERS = 1024
 LARGEST_SCORE = 1e100
 _LARGEST_FILE = 2**24

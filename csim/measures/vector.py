@@ -16,6 +16,13 @@ from csim.samples.rows import Rows
 
 # The most values of the samples that DSELECT lays out a second time.
 COPIED_CELLS = 2**24
+# The formulas of ⟨x, y⟩, to which only the features that both rows have add anything.
+_PRODUCTS = ("linear", "polynomial", "sigmoid", "cosine")
+
+
+def overlap_cost(entries: float, dtype: DType) -> float:
+    """Return rough nanoseconds for a sum over what two rows share, if each has so many entries."""
+    return 0.8 + 0.01 * dtype.itemsize * entries
 
 
 class RowMeasure(Measure[Rows]):
@@ -63,9 +70,14 @@ class VectorMeasure(RowMeasure):
     constants: ClassVar[tuple[str, ...]] = ()
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Rows:
-        # These are for fingerprints and histograms, which are no tables.
-        counts = self.formula in ("tanimoto", "chi_squared", "histogram_intersection")
+        # These are for histograms, which are no tables.
+        counts = self.formula in ("chi_squared", "histogram_intersection")
         return Rows((read_rows if counts else read_features)(X, dtype, name, work))
+
+    def pair_cost(self, samples: Rows) -> float:
+        if samples.is_sparse and self.formula in _PRODUCTS:
+            return overlap_cost(samples.values.size / max(len(samples), 1), samples.values.dtype)
+        return super().pair_cost(samples)
 
     @property
     def learns_variances(self) -> bool:

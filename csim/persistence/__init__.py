@@ -91,10 +91,11 @@ def _rebuild(document: object, decode: StateDecoder) -> BaseEstimator:
     estimator, width, names, labels = (decode(parts.get(name)) for name in ("estimator", *_INPUTS))
     require(type(estimator) in ESTIMATORS, "it names no estimator")
     require(width is None or (isinstance(width, Integral) and int(width) > 0), "its width is wrong")
-    if names is not None:
-        require_array(names, "feature_names_in_", (width,), "O")
-    if labels is not None:
-        require_array(labels, "column_labels_in_", (width,), "O")
+    for name, columns in (("feature_names_in_", names), ("column_labels_in_", labels)):
+        if columns is not None:
+            # A frame's one column may hold whole fingerprints.
+            is_single = getattr(columns, "shape", None) == (1,)
+            require_array(columns, name, (1 if is_single else width,), "O")
     with as_user_input():
         hash(None if labels is None else tuple(labels))
         Work(estimator.n_jobs, estimator.verbose)

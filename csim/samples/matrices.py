@@ -50,6 +50,12 @@ def read_matrix(
     """
     values = _as_array(X, dtype, name)
     _check_table_shape(values.shape, name)
+    return _checked_matrix(X, values, dtype, name, work, gaps, lazily)
+
+
+def _checked_matrix(
+    X: Any, values: Array, dtype: DType, name: str, work: Work, gaps: bool, lazily: bool
+) -> Array | Converting:
     matrix: Array | Converting = values
     if values.dtype != dtype or not has_native_layout(values):
         matrix = Converting(values, dtype)
@@ -88,6 +94,33 @@ def read_rows(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting
     return matrix
 
 
+def read_counts(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting | csr_array:
+    """Like `read_rows`, but dense whole numbers from 0 to 255 are held as bytes."""
+    if issparse(X):
+        return read_rows(X, dtype, name, work)
+    values = _as_array(X, dtype, name)
+    _check_table_shape(values.shape, name)
+    if values.dtype in (np.bool_, np.uint8):
+        return Converting(values if _is_mapped(values) else np.ascontiguousarray(values), dtype)
+    is_whole = values.dtype.kind in "iu" and values.size > 0 and not _is_mapped(values)
+    # A negative number has high bits too.
+    if is_whole and 0 <= np.bitwise_or.reduce(values, axis=None) <= 255:
+        return Converting(values.astype(np.uint8, order="C"), dtype)
+    return _checked_matrix(X, values, dtype, name, work, gaps=False, lazily=True)
+
+
+def refuse_negative(values: Array | Converting | csr_array, X: Any, name: str, user: str) -> None:
+    """Raise an error that names the first negative value that was read from X, if there is any."""
+    if values.size == 0 or (values.data if isinstance(values, csr_array) else values).min() >= 0:
+        return
+    row, col = first_place(values, lambda some: some < 0)
+    value = values[row, col] if isinstance(values, csr_array) else values[[row]][0, col]
+    raise ValueError(
+        f"Negative values in data passed to {user}: {name} has "
+        f"{value} in row {row}, column {frames.column_name(X, col)}."
+    )
+
+
 def read_features(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting | csr_array:
     """Like `read_rows`, for a measure in whose place one for mixed tables could stand."""
     try:
@@ -112,7 +145,9 @@ def is_crowded(matrix: csr_array) -> bool:
     return bool(matrix.size >= defaults.CROWDED_SHARE * math.prod(matrix.shape))
 
 
-def first_place(matrix: Array | csr_array, is_wrong: Callable[[Array], Array]) -> tuple[int, int]:
+def first_place(
+    matrix: Array | Converting | csr_array, is_wrong: Callable[[Array], Array]
+) -> tuple[int, int]:
     if not isinstance(matrix, csr_array):
         row, col = np.argwhere(is_wrong(np.asarray(matrix)))[0]
         return int(row), int(col)

@@ -30,6 +30,38 @@ void bind_sparse_landmarks(py::module_& module, const char* name) {
           py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
 }
 
+// From the tuple of a sparse matrix, or a matrix of uint8 or of T.
+template <class T>
+FingerprintRows<T> fingerprints_of(const py::object& given) {
+  if (py::isinstance<py::tuple>(given)) {
+    // A cast would convert anything else, into arrays that nothing keeps alive.
+    const auto parts = given.cast<py::tuple>();
+    for (int k = 0; k < 3; ++k) require(py::isinstance<py::array>(parts[k]), "an array is needed");
+    const auto rows = sparse_rows_of<T>(given.cast<SparseArrays>());
+    return {rows.rows, rows.cols, {}, {}, rows};
+  }
+  require(py::isinstance<py::array>(given), "an array is needed");
+  if (py::isinstance<py::array_t<std::uint8_t>>(given)) {
+    const auto rows = matrix_of<const std::uint8_t>(given);
+    return {rows.rows, rows.cols, rows, {}, {}};
+  }
+  const auto rows = matrix_of<const T>(given);
+  return {rows.rows, rows.cols, {}, rows, {}};
+}
+
+template <class T>
+void bind_fingerprint_landmarks(py::module_& module, const char* name) {
+  py::class_<FingerprintLandmarks<T>, std::shared_ptr<FingerprintLandmarks<T>>>(module, name)
+      .def(
+          "against",
+          [](const FingerprintLandmarks<T>& landmarks, const py::object& samples) {
+            const auto rows = fingerprints_of<T>(samples);
+            require(rows.cols == landmarks.features(), "samples and landmarks differ in width");
+            return to_python(landmarks.against(rows));
+          },
+          py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+}
+
 // Empty for None.
 std::vector<double> copy_of(const OptionalArray& array, Index length) {
   const auto* values = vector_of<double>(array, length);
@@ -57,6 +89,19 @@ py::object prepare_sparse(const std::string& formula,
     require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
     const DenseSpec spec{formula, constants, copy_of(feature_scale, rows.cols)};
     return py::cast(without_gil([&] { return kernels<T>().prepare_sparse(spec, rows, run); }));
+  });
+}
+
+py::object prepare_fingerprints(const std::string& formula, const py::object& landmarks,
+                                bool single, Run& run) {
+  require(formula == "tanimoto" || formula == "minmax", "the formula is not for fingerprints");
+  return with_precision(single, [&](auto zero) {
+    using T = decltype(zero);
+    const auto rows = fingerprints_of<T>(landmarks);
+    require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
+    const DenseSpec spec{formula, {}, {}};
+    return py::cast(
+        without_gil([&] { return kernels<T>().prepare_fingerprints(spec, rows, run); }));
   });
 }
 
@@ -111,6 +156,9 @@ void bind_measures(py::module_& module) {
   bind_dense_landmarks<double>(module, "DenseLandmarks64");
   bind_sparse_landmarks<float>(module, "SparseLandmarks32");
   bind_sparse_landmarks<double>(module, "SparseLandmarks64");
+  bind_fingerprint_landmarks<float>(module, "FingerprintLandmarks32");
+  bind_fingerprint_landmarks<double>(module, "FingerprintLandmarks64");
+  module.def("prepare_fingerprints", prepare_fingerprints, py::keep_alive<0, 2>());
   module.def("prepare_dense", prepare_dense);
   module.def("prepare_sparse", prepare_sparse, py::keep_alive<0, 4>());
   module.def("sum_differences", sum_differences, "samples"_a, "landmarks"_a, "slopes"_a, "caps"_a,

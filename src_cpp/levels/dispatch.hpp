@@ -12,6 +12,7 @@
 #include "consumers/summary.hpp"
 #include "linalg/cross_products.hpp"
 #include "measures/dense.hpp"
+#include "measures/overlap/fingerprints.hpp"
 #include "measures/sequences/sequences.hpp"
 #include "measures/sparse.hpp"
 #include "measures/tangent/tangent.hpp"
@@ -27,6 +28,8 @@ struct Kernels {
   std::shared_ptr<DenseLandmarks<T>> (*prepare_gower)(const GowerSpec&, View<const T>);
   std::shared_ptr<SparseLandmarks<T>> (*prepare_sparse)(const DenseSpec&, const SparseRows<T>&,
                                                         Run&);
+  std::shared_ptr<FingerprintLandmarks<T>> (*prepare_fingerprints)(const DenseSpec&,
+                                                                   const FingerprintRows<T>&, Run&);
   std::shared_ptr<SequenceLandmarks<T, Letter>> (*prepare_alignment)(const AlignmentSpec&,
                                                                      const Sequences<Letter>&,
                                                                      Run&);

@@ -12,6 +12,7 @@
 #include "linalg/row_sums.simd.hpp"
 #include "measures/dense.simd.hpp"
 #include "measures/gower.simd.hpp"
+#include "measures/overlap/fingerprints.simd.hpp"
 #include "measures/scale_gradient.simd.hpp"
 #include "measures/sequences/alignment.simd.hpp"
 #include "measures/sequences/warping.simd.hpp"
@@ -24,12 +25,25 @@ namespace csim::CSIM_LEVEL {
 
 template <class T>
 constexpr Kernels<T> kKernels{
-    prepare_dense<T>,         prepare_tangent<T>,   prepare_gower<T>,
-    prepare_sparse<T>,        prepare_alignment<T>, prepare_warping<T>,
-    make_earth_movers<T>,     make_transferred<T>,  make_sum<T>,
-    make_pair_differences<T>, make_projected<T>,    add_fused_pass<T>,
-    add_to_sketch<T>,         all_finite<T>,        summarize<T>,
-    sum_moments<T>,           sum_rows<T>,          sum_cross_products<T>,
+    prepare_dense<T>,
+    prepare_tangent<T>,
+    prepare_gower<T>,
+    prepare_sparse<T>,
+    prepare_fingerprints<T>,
+    prepare_alignment<T>,
+    prepare_warping<T>,
+    make_earth_movers<T>,
+    make_transferred<T>,
+    make_sum<T>,
+    make_pair_differences<T>,
+    make_projected<T>,
+    add_fused_pass<T>,
+    add_to_sketch<T>,
+    all_finite<T>,
+    summarize<T>,
+    sum_moments<T>,
+    sum_rows<T>,
+    sum_cross_products<T>,
     pegasos_steps<T>,
 };
 

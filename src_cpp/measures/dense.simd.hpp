@@ -34,8 +34,10 @@ long double slow_value(const Formula& formula, const Walk& walk) {
   walk([&](Wide x, Wide y, Index k) {
     total = Formula::kHomogeneous ? formula.term.add(total, (x - y) / unit, 0.0L, k)
                                   : formula.term.add(total, x, y, k);
-    xx += x * x;
-    yy += y * y;
+    if constexpr (Formula::kUsesNorms) {
+      xx = formula.term.add(xx, x, x, k);
+      yy = formula.term.add(yy, y, y, k);
+    }
   });
   return unit * formula.finish(total, Formula::norm(xx), Formula::norm(yy));
 }

@@ -170,6 +170,16 @@ struct Tanimoto : Total<Product> {
   }
 };
 
+// The same ratio, of minima: Σ max = Σ x + Σ y − Σ min. It runs in overlap/ alone.
+struct MinMax : Total<Smaller> {
+  static constexpr bool kUsesNorms = true;
+
+  template <class V>
+  CSIM_INLINE V finish(V minima, V x_sum, V y_sum) const {
+    return Tanimoto{}.finish(minima, x_sum, y_sum);
+  }
+};
+
 struct Minkowski : Total<PoweredDifference> {
   static constexpr bool kHomogeneous = true;
 

@@ -2,30 +2,15 @@
 //
 // A sum of terms is what each row gives against zeros, corrected at the features that both have.
 // The index finds those. Where the corrections cancel too much, the two rows are merged instead.
+// Products need no correction, and take the faster way of overlap/.
 #pragma once
 
 #include "blocks/transfer.simd.hpp"
-#include "measures/dense.simd.hpp"
+#include "measures/overlap/overlap.simd.hpp"
 
 namespace csim::CSIM_LEVEL {
 
-struct SparseRow {
-  const Index* columns = nullptr;
-  const double* values = nullptr;
-  Index size = 0;
-};
-
-// Calls visit(x, y, feature) for each feature that either row has.
-template <class Visit>
-CSIM_INLINE void merge_rows(SparseRow x, SparseRow y, const Visit& visit) {
-  constexpr Index kEnd = std::numeric_limits<Index>::max();
-  for (Index i = 0, j = 0; i < x.size || j < y.size;) {
-    const Index own = i < x.size ? x.columns[i] : kEnd;
-    const Index other = j < y.size ? y.columns[j] : kEnd;
-    visit(own <= other ? x.values[i++] : 0.0, other <= own ? y.values[j++] : 0.0,
-          std::min(own, other));
-  }
-}
+using SparseRow = RowEntries<double>;
 
 // The landmarks under one formula, in double precision.
 class SparseFormula {
@@ -42,12 +27,7 @@ class IndexedFormula final : public SparseFormula {
  public:
   IndexedFormula(Formula formula, const InvertedIndex& index, const std::vector<SparseRow>& rows)
       : formula_(std::move(formula)), index_(index), rows_(rows) {
-    for (const SparseRow& row : rows) {
-      alone_.push_back(against_zeros(row));
-      norms_.push_back(norm_of(row));
-    }
-    alone_.resize(rows.size() + kLanes<double>);
-    norms_.resize(alone_.size());
+    for (const SparseRow& row : rows) alone_.push_back(merged(row, {}));
   }
 
   bool compare(SparseRow sample, Range cols, double accuracy, double* totals,
@@ -57,20 +37,18 @@ class IndexedFormula final : public SparseFormula {
       for (Index j = 0; j < count; ++j) totals[j] = merged(sample, rows_[cols.begin + j]);
     } else {
       add_shared(sample, cols, totals);
-      if constexpr (!kIsProduct) add_unshared(sample, cols, accuracy, totals);
+      add_unshared(sample, cols, accuracy, totals);
     }
-    const V norm = splat<V>(norm_of(sample));
-    const double* norms = &norms_[cols.begin];
     V sum{};
     const Index whole = count - count % kLanes<double>;
     for (Index j = 0; j < whole; j += kLanes<double>) {
-      const V value = formula_.finish(load(totals + j), norm, load(norms + j));
+      const V value = formula_.finish(load(totals + j), V{}, V{});
       sum += value;
       store(totals + j, V{});
       store(values + j, value);
     }
     if (whole < count) {
-      const V value = formula_.finish(load(totals + whole), norm, load(norms + whole));
+      const V value = formula_.finish(load(totals + whole), V{}, V{});
       sum += value;
       store(totals + whole, V{});
       store_first(values + whole, value, count - whole);
@@ -90,17 +68,11 @@ class IndexedFormula final : public SparseFormula {
  private:
   using V = Doubles;
   using Term = typename Formula::Term;
-  static constexpr bool kIsProduct = std::is_same_v<Term, Product>;
+  static_assert(!Formula::kUsesNorms);
 
   CSIM_INLINE double term(double x, double y, Index feature) const {
     return formula_.term.add(0.0, x, y, feature);
   }
-
-  static double norm_of(SparseRow row) {
-    return Formula::kUsesNorms ? Formula::norm(trusted_squared_norm(row.values, row.size)) : 0;
-  }
-
-  double against_zeros(SparseRow row) const { return kIsProduct ? 0 : merged(row, {}); }
 
   double merged(SparseRow x, SparseRow y) const {
     double total = 0;
@@ -114,7 +86,7 @@ class IndexedFormula final : public SparseFormula {
     for (Index i = 0; i < sample.size; ++i) {
       const Index k = sample.columns[i];
       const double x = sample.values[i];
-      const double own = kIsProduct ? 0 : term(x, 0, k);
+      const double own = term(x, 0, k);
       auto [at, last] = index_[k];
       if (cols.size() < static_cast<Index>(rows_.size())) {
         at = std::partition_point(at, last, [&](auto each) { return each.landmark < cols.begin; });
@@ -122,13 +94,13 @@ class IndexedFormula final : public SparseFormula {
       }
       for (; at < last; ++at) {
         const double both = term(x, at->value, k);
-        totals[at->landmark - cols.begin] += kIsProduct ? both : both - own - term(0, at->value, k);
+        totals[at->landmark - cols.begin] += both - own - term(0, at->value, k);
       }
     }
   }
 
   void add_unshared(SparseRow sample, Range cols, double accuracy, double* totals) const {
-    const double own = against_zeros(sample);
+    const double own = merged(sample, {});
     const double least_share = 16 * std::numeric_limits<double>::epsilon() / accuracy;
     for (Index j = 0; j < cols.size(); ++j) {
       const double apart = own + alone_[cols.begin + j];
@@ -142,7 +114,6 @@ class IndexedFormula final : public SparseFormula {
   const InvertedIndex& index_;
   const std::vector<SparseRow>& rows_;
   std::vector<double> alone_;
-  std::vector<double> norms_;
 };
 
 template <class T>
@@ -157,7 +128,12 @@ class IndexedLandmarks final : public SparseLandmarks<T> {
       rows_.push_back({landmarks.columns + own.begin, values_.data() + own.begin, own.size()});
     }
     formula_ = with_formula<double>(spec, [&](auto formula) -> std::unique_ptr<SparseFormula> {
-      return std::make_unique<IndexedFormula<decltype(formula)>>(std::move(formula), index_, rows_);
+      using Formula = decltype(formula);
+      if constexpr (std::is_same_v<typename Formula::Term, Product>) {
+        throw std::logic_error("products are not indexed here");
+      } else {
+        return std::make_unique<IndexedFormula<Formula>>(std::move(formula), index_, rows_);
+      }
     });
   }
 
@@ -227,6 +203,9 @@ template <class T>
 std::shared_ptr<SparseLandmarks<T>> prepare_sparse(const DenseSpec& spec,
                                                    const SparseRows<T>& landmarks, Run& run) {
   if (4 * landmarks.size() / landmarks.rows < landmarks.cols) {
+    if (auto finisher = overlap_finisher<T>(spec)) {
+      return std::make_shared<OverlapLandmarks<T>>(std::move(finisher), landmarks, run);
+    }
     return std::make_shared<IndexedLandmarks<T>>(spec, landmarks);
   }
   Matrix<T> spread(landmarks.rows, landmarks.cols);

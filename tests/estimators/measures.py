@@ -81,6 +81,7 @@ _ON_ROWS = [
     csim.Cosine(),
     csim.HistogramIntersection(),
     csim.Tanimoto(),
+    csim.MinMax(),
     csim.Euclidean(),
     csim.SquaredEuclidean(),
     csim.Manhattan("standardize"),

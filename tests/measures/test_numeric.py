@@ -17,7 +17,9 @@ every_formula = pytest.mark.parametrize(
 
 def rows(random, measure, shape, dtype):
     values = random.normal(size=shape) * (random.random(shape) < 0.8)
-    return (np.abs(values) if isinstance(measure, csim.ChiSquared) else values).astype(dtype)
+    return (
+        np.abs(values) if isinstance(measure, csim.ChiSquared | csim.MinMax) else values
+    ).astype(dtype)
 
 
 @every_formula

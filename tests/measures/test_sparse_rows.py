@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
+from sklearn.metrics.pairwise import cosine_similarity, linear_kernel
 
 import csim
 
@@ -145,3 +146,24 @@ def test_pegasos_finds_the_same_optimum_on_sparse_rows(random, loss, radius):
     model = csim.PegasosClassifier(loss, alpha=0.01, radius=radius, tol=None, random_state=0)
     dense, thin = (clone(model).fit(each, y, weights) for each in (X, sparse.csr_array(X)))
     assert_allclose(thin.decision_function(X), dense.decision_function(X), atol=0.05)
+
+
+@pytest.mark.parametrize("width", [400, 2**63 - 1])
+def test_products_of_common_and_rare_features(level, dtype, random, width):
+    shares = 1 / np.arange(1, 401)
+    dense = (random.normal(size=(300, 400)) * (random.random((300, 400)) < shares)).astype(dtype)
+    narrow = sparse.csr_array(dense)
+    places = narrow.indices.astype(np.int64) * (width // 400)
+    X = sparse.csr_array((narrow.data, places, narrow.indptr), (300, width))
+    for measure, peer in ((csim.Linear(), linear_kernel), (csim.Cosine(), cosine_similarity)):
+        found = csim.pairwise(X, X[:270], measure, n_jobs=2)
+        expected = peer(dense.astype(float), dense[:270].astype(float))
+        assert_allclose(found, expected, atol=100 * np.finfo(dtype).eps, rtol=0)
+        assert_array_equal(csim.pairwise(X[131:134], X[:270], measure, n_jobs=1), found[131:134])
+
+
+@pytest.mark.parametrize(("precision", "unit"), [(np.float32, 1e25), (np.float64, 1e200)])
+def test_products_beyond_the_range(precision, unit):
+    for X in (padded(np.array([[3, 4], [4, 3]]) * each, precision) for each in (unit, 1 / unit)):
+        assert csim.pairwise(X, None, csim.Cosine())[0, 1] == pytest.approx(24 / 25)
+        assert csim.pairwise(X, None, csim.Tanimoto())[0, 1] == pytest.approx(24 / 26)

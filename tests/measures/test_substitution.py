@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from Bio.Align import substitution_matrices
 from numpy.testing import assert_array_equal
@@ -66,3 +67,11 @@ def test_a_fitted_model_needs_no_file(tmp_path):
     model = csim.NeighborsClassifier(csim.Alignment(tmp_path / "matrix")).fit(["AA", "GG"], [0, 1])
     (tmp_path / "matrix").unlink()
     assert_array_equal(model.predict(["GGA", "A"]), [1, 0])
+
+
+def test_the_matrix_of_nucleotides_is_biopythons():
+    theirs = substitution_matrices.load("NUC.4.4")
+    ours = csim.pairwise(list(theirs.alphabet), None, csim.Alignment("nuc.4.4", mode="global"))
+    assert_array_equal(ours, np.array(theirs))
+    with pytest.raises(ValueError, match="'U' at position 1"):
+        csim.pairwise(["AU"], None, csim.Alignment("NUC.4.4"))

@@ -17,6 +17,14 @@ def _norm(x, p):
     return (np.abs(x) ** p).sum(-1) ** (1 / np.longdouble(p))
 
 
+def tanimoto(x, y):
+    return _ratio(_dot(x, y), _dot(x, x) + _dot(y, y) - _dot(x, y))
+
+
+def minmax(x, y):
+    return _ratio(np.minimum(x, y).sum(-1), np.maximum(x, y).sum(-1))
+
+
 def _minkowski(p):
     return csim.Minkowski(p), lambda x, y: _norm(x - y, p)
 
@@ -30,7 +38,8 @@ FORMULAS = [
     (csim.Laplacian(0.03), lambda x, y: np.exp(-0.03 * _norm(x - y, 1))),
     (csim.Cosine(), lambda x, y: _ratio(_dot(x, y), _norm(x, 2) * _norm(y, 2))),
     (csim.HistogramIntersection(), lambda x, y: np.minimum(x, y).sum(-1)),
-    (csim.Tanimoto(), lambda x, y: _ratio(_dot(x, y), _dot(x, x) + _dot(y, y) - _dot(x, y))),
+    (csim.Tanimoto(), tanimoto),
+    (csim.MinMax(), minmax),
     (csim.Euclidean(), lambda x, y: _norm(x - y, 2)),
     (csim.SquaredEuclidean(), lambda x, y: _dot(x - y, x - y)),
     (csim.Manhattan(), lambda x, y: _norm(x - y, 1)),
