@@ -28,6 +28,7 @@ from csim.estimators.ordinal import LandmarkOrdinalRegressor
 from csim.estimators.pegasos import PegasosClassifier, PegasosRegressor
 from csim.estimators.ranker import LandmarkRanker
 from csim.estimators.regressor import LandmarkRegressor
+from csim.measures.adtw import ADTW
 from csim.measures.alignment import Alignment
 from csim.measures.base import Measure
 from csim.measures.combined import Combined
@@ -38,6 +39,7 @@ from csim.measures.fingerprints import MinMax, Tanimoto
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
+from csim.measures.msm import MSM
 from csim.measures.ngrams import NGrams
 from csim.measures.numeric import (
     Chebyshev,
@@ -55,6 +57,7 @@ from csim.measures.numeric import (
     SquaredEuclidean,
 )
 from csim.measures.precomputed import Precomputed
+from csim.measures.shapelets import Shapelets
 from csim.measures.table_distance import TableDistance
 from csim.measures.tangent import TangentDistance
 from csim.model.transfer import Capped, Exponential, Ramp
@@ -62,8 +65,10 @@ from csim.persistence import load, save
 from csim.tasks.ndcg import ndcg
 
 __all__ = [
+    "ADTW",
     "DTW",
     "EMD",
+    "MSM",
     "Alignment",
     "Capped",
     "Chebyshev",
@@ -100,6 +105,7 @@ __all__ = [
     "Polynomial",
     "Precomputed",
     "Ramp",
+    "Shapelets",
     "Sigmoid",
     "SquaredEuclidean",
     "TableDistance",

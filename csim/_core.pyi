@@ -255,6 +255,9 @@ class AlignmentSpec:
         gap_extend: float,
     ) -> None: ...
 
+class WarpingSpec:
+    def __init__(self, radius: int, power: float, penalty: float, is_msm: bool) -> None: ...
+
 class SequenceLandmarks:
     def against(self, samples: SequenceArrays, rows: _Array | None, /) -> Producer: ...
 
@@ -264,7 +267,34 @@ def prepare_alignment(
 def align_with_themselves(
     spec: AlignmentSpec, sequences: SequenceArrays, run: Run, /
 ) -> _Array: ...
-def prepare_warping(radius: int, landmarks: SequenceArrays, run: Run, /) -> SequenceLandmarks: ...
+def prepare_warping(
+    spec: WarpingSpec, landmarks: SequenceArrays, run: Run, /
+) -> SequenceLandmarks: ...
+def warping_path(spec: WarpingSpec, pair: SequenceArrays, run: Run, /) -> _Array: ...
+def resample_series(
+    series: SequenceArrays, longest: int, derivative: bool, out: SequenceArrays, run: Run, /
+) -> None: ...
+def cut_shapelets(
+    layout: tuple[int, _Array, _Array, _Array],
+    series: tuple[_Array, _Array],
+    sources: _Array,
+    places: _Array,
+    partners: _Array,
+    quantile: float,
+    values: _Array,
+    thresholds: _Array,
+    run: Run,
+    /,
+) -> None: ...
+def match_shapelets(
+    layout: tuple[int, _Array, _Array, _Array],
+    values: _Array,
+    thresholds: _Array,
+    series: tuple[_Array, _Array],
+    features: _Array,
+    run: Run,
+    /,
+) -> None: ...
 def prepare_compiled(
     address: int, landmarks: SequenceArrays, single: bool, nanoseconds: float, /
 ) -> SequenceLandmarks: ...

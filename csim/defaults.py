@@ -40,6 +40,22 @@ USUAL_UNSEEN_SHARE = 0.3
 # A wild cell is put this many ranges outside the others: apart from them, but not overwhelming.
 WILD_MARGIN = 1
 
+# ---- Time series ----
+
+# So many series tell the channels' spreads, and so many pairs of their steps the mean cost.
+SERIES_FOR_SCALES = 512
+ADTW_STEP_PAIRS = 4096
+ADTW_STIFFNESS = 0.1
+SHAPELETS = 2048
+SHAPELET_CHANNELS = 2
+NORMALIZED_SHAPELETS = 0.8
+SHAPELET_QUANTILE = 0.075
+SHAPELET_CLIP = 6
+# Shapelets are cut from so many series at most, whose features also give the means and spreads.
+SHAPELET_SERIES = 2048
+# The training series keep their features up to this many bytes. More are made again when needed.
+SHAPELET_MEMO_BYTES = 2**29
+
 # ---- The measure ----
 
 # A sparse matrix this narrow, or with this share of entries, is a table that is stored sparsely.

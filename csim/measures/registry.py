@@ -3,6 +3,7 @@
 from typing import Any
 
 from csim.measures import numeric
+from csim.measures.adtw import ADTW
 from csim.measures.alignment import Alignment
 from csim.measures.automatic import starting_measure
 from csim.measures.base import Measure
@@ -14,14 +15,17 @@ from csim.measures.fingerprints import MinMax, Tanimoto
 from csim.measures.function import Function
 from csim.measures.gower import Gower
 from csim.measures.levenshtein import Levenshtein
+from csim.measures.msm import MSM
 from csim.measures.ngrams import NGrams
 from csim.measures.precomputed import Precomputed
+from csim.measures.shapelets import Shapelets
 from csim.measures.table_distance import TableDistance
 from csim.measures.tangent import TangentDistance
 from csim.support.parameters import invalid_parameter, is_word
 
 # A line here gives a measure its name in `similarity="..."`, and a place in saved models.
 MEASURES: dict[str, type[Measure]] = {
+    "adtw": ADTW,
     "alignment": Alignment,
     "auto": TableDistance,
     "chebyshev": numeric.Chebyshev,
@@ -42,9 +46,11 @@ MEASURES: dict[str, type[Measure]] = {
     "manhattan": numeric.Manhattan,
     "minkowski": numeric.Minkowski,
     "minmax": MinMax,
+    "msm": MSM,
     "ngrams": NGrams,
     "polynomial": numeric.Polynomial,
     "precomputed": Precomputed,
+    "shapelets": Shapelets,
     "sigmoid": numeric.Sigmoid,
     "squared_euclidean": numeric.SquaredEuclidean,
     "tangent_distance": TangentDistance,

@@ -1,6 +1,7 @@
 #include "bindings/arrays.hpp"
 #include "levels/dispatch.hpp"
 #include "measures/compiled.hpp"
+#include "measures/sequences/resampling.hpp"
 
 namespace csim::bindings {
 namespace {
@@ -77,12 +78,17 @@ py::array align_with_themselves(const AlignmentSpec& spec, const SequenceArrays&
   return to_array(scores);
 }
 
-Prepared prepare_warping(Index radius, const SequenceArrays& landmarks, Run& run) {
+WarpingSpec warping_spec(Index radius, double power, double penalty, bool is_msm) {
+  require(power > 0 && penalty >= 0 && (power == 1 || !is_msm), "a constant is out of range");
+  return {radius, power, penalty, is_msm};
+}
+
+Prepared prepare_warping(WarpingSpec spec, const SequenceArrays& landmarks, Run& run) {
   return with_precision(std::get<1>(landmarks), [&](auto zero) {
     using T = decltype(zero);
     const auto series = sequences_of<T>(landmarks, std::nullopt, 1);
     require(series.size() > 0, "there are no landmarks");
-    const WarpingSpec spec{series.channels, radius};
+    spec.channels = series.channels;
     const auto prepared =
         without_gil([&] { return kernels<T>().prepare_warping(spec, series, run); });
     return Prepared{[prepared, spec](auto& arrays, auto& rows) {
@@ -92,6 +98,91 @@ Prepared prepare_warping(Index radius, const SequenceArrays& landmarks, Run& run
       return to_python(prepared->against(samples));
     }};
   });
+}
+
+py::array_t<Index> path_of_pair(WarpingSpec spec, const SequenceArrays& arrays, Run& run) {
+  const auto pair = sequences_of<double>(arrays, std::nullopt, 1);
+  require(pair.size() == 2, "a path needs two series");
+  spec.channels = pair.channels;
+  const auto path = without_gil([&] { return warping_path(spec, pair[0], pair[1], run); });
+  return py::array_t<Index>(static_cast<py::ssize_t>(path.size()), path.data());
+}
+
+// Fills `out`, whose offsets give the lengths that are wanted.
+void resample_series(const SequenceArrays& arrays, Index longest, bool derivative,
+                     const SequenceArrays& out, Run& run) {
+  with_precision(std::get<1>(arrays), [&](auto zero) {
+    using T = decltype(zero);
+    const auto series = sequences_of<T>(arrays, std::nullopt, 1);
+    const auto places = sequences_of<T>(out, std::nullopt, 1);
+    const Resampling resampling{longest, derivative};
+    bool fits = longest > 0 && places.size() == series.size() && places.channels == series.channels;
+    for (Index i = 0; fits && i < series.size(); ++i) {
+      fits = places[i].length == resampling.length(series[i].length);
+    }
+    require(fits, "the output has the wrong shape");
+    T* steps = matrix_of<T>(std::get<1>(out)).data;
+    without_gil([&] { resample(resampling, series, places.offsets, steps, run); });
+  });
+}
+
+// The tuple (offsets, steps with a row for each channel).
+using ChannelArrays = std::tuple<py::array, py::array>;
+// The tuple (length, dilations, which are normalized, channels).
+using LayoutArrays = std::tuple<Index, py::array, py::array, py::array>;
+
+ChannelRows channel_rows_of(const ChannelArrays& arrays) {
+  const auto& [offsets, items] = arrays;
+  const auto steps = matrix_of<const double>(items);
+  const ChannelRows series{indices_of(offsets, steps.cols + 1), offsets.size() - 1, steps};
+  require(series.count >= 0, "the offsets are empty");
+  for (Index i = 0; i < series.count; ++i) require(series[i].cols > 0, "a series is empty");
+  return series;
+}
+
+ShapeletLayout layout_of(const LayoutArrays& arrays, Index n_channels) {
+  constexpr Index kLongest = Index{1} << 30;
+  const auto& [length, dilations, normalized, channel_array] = arrays;
+  const auto channels = matrix_of<const Index>(channel_array);
+  require(length > 0 && length < kLongest && channels.cols > 0 && dilations.size() == channels.rows,
+          "the shapelets have the wrong shape");
+  for (Index i = 0; i < channels.rows; ++i) {
+    for (Index k = 0; k < channels.cols; ++k) {
+      require(channels[i][k] >= 0 && channels[i][k] < n_channels, "a channel is out of range");
+    }
+  }
+  return {length, indices_of(dilations, kLongest), vector_of<bool>(normalized, channels.rows),
+          channels};
+}
+
+void cut_shapelets(const LayoutArrays& layout_arrays, const ChannelArrays& arrays,
+                   const py::array& sources, const py::array& places, const py::array& partners,
+                   double quantile, const py::array& values, const py::array& thresholds,
+                   Run& run) {
+  const auto series = channel_rows_of(arrays);
+  const auto layout = layout_of(layout_arrays, series.steps.rows);
+  const Index count = layout.count();
+  require(sources.size() == count && partners.size() == count && thresholds.size() == count,
+          "an array has the wrong length");
+  const ShapeletSources from{indices_of(sources, series.count), vector_of<double>(places, count),
+                             indices_of(partners, series.count), quantile};
+  const auto is_share = [](double share) { return share >= 0 && share < 1; };
+  require(is_share(quantile) && std::all_of(from.places, from.places + count, is_share),
+          "a share is out of range");
+  const auto pieces = shaped<double>(values, count, layout.size());
+  auto* limits = data_of<double>(thresholds, 1);
+  without_gil([&] { active_level().cut_shapelets(layout, series, from, pieces, limits, run); });
+}
+
+void match_shapelets(const LayoutArrays& layout_arrays, const py::array& values,
+                     const py::array& thresholds, const ChannelArrays& arrays,
+                     const py::array& features, Run& run) {
+  const auto series = channel_rows_of(arrays);
+  const auto layout = layout_of(layout_arrays, series.steps.rows);
+  const auto pieces = shaped<const double>(values, layout.count(), layout.size());
+  const auto* limits = vector_of<double>(thresholds, layout.count());
+  const auto out = shaped<float>(features, series.count, 3 * layout.count());
+  without_gil([&] { active_level().match_shapelets(layout, pieces, limits, series, out, run); });
 }
 
 template <class Item>
@@ -131,6 +222,8 @@ void bind_sequences(py::module_& module) {
   py::class_<AlignmentSpec>(module, "AlignmentSpec")
       .def(py::init(&alignment_spec), "mode"_a, "alphabet"_a, "scores"_a, "match"_a, "mismatch"_a,
            "gap_open"_a, "gap_extend"_a);
+  py::class_<WarpingSpec>(module, "WarpingSpec")
+      .def(py::init(&warping_spec), "radius"_a, "power"_a, "penalty"_a, "is_msm"_a);
   py::class_<Prepared>(module, "SequenceLandmarks")
       .def(
           "against",
@@ -141,6 +234,10 @@ void bind_sequences(py::module_& module) {
   module.def("prepare_alignment", prepare_alignment, py::keep_alive<0, 2>());
   module.def("align_with_themselves", align_with_themselves);
   module.def("prepare_warping", prepare_warping, py::keep_alive<0, 2>());
+  module.def("warping_path", path_of_pair);
+  module.def("resample_series", resample_series);
+  module.def("cut_shapelets", cut_shapelets);
+  module.def("match_shapelets", match_shapelets);
   module.def("prepare_compiled", prepare_compiled, py::keep_alive<0, 2>());
 }
 

@@ -14,6 +14,8 @@
 #include "measures/dense.hpp"
 #include "measures/overlap/fingerprints.hpp"
 #include "measures/sequences/sequences.hpp"
+#include "measures/sequences/shapelets.hpp"
+#include "measures/sequences/warping.hpp"
 #include "measures/sparse.hpp"
 #include "measures/tangent/tangent.hpp"
 #include "measures/transport/emd.hpp"
@@ -66,6 +68,10 @@ struct Level {
   TransportPlan (*transport_plan)(View<const double> costs,
                                   const std::vector<std::int64_t>& supplies,
                                   const std::vector<std::int64_t>& demands, Run&);
+  void (*cut_shapelets)(const ShapeletLayout&, const ChannelRows&, const ShapeletSources&,
+                        View<double> values, double* thresholds, Run&);
+  void (*match_shapelets)(const ShapeletLayout&, View<const double> values,
+                          const double* thresholds, const ChannelRows&, View<float> features, Run&);
 };
 
 namespace baseline {

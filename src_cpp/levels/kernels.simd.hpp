@@ -15,6 +15,7 @@
 #include "measures/overlap/fingerprints.simd.hpp"
 #include "measures/scale_gradient.simd.hpp"
 #include "measures/sequences/alignment.simd.hpp"
+#include "measures/sequences/shapelets.simd.hpp"
 #include "measures/sequences/warping.simd.hpp"
 #include "measures/sparse.simd.hpp"
 #include "measures/tangent/tangent.simd.hpp"
@@ -49,6 +50,6 @@ constexpr Kernels<T> kKernels{
 
 constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>,       kKernels<double>,
                            sum_differences, align_with_themselves, is_metric,
-                           transport_plan};
+                           transport_plan,  cut_shapelets,         match_shapelets};
 
 }  // namespace csim::CSIM_LEVEL

@@ -64,10 +64,4 @@ struct AlignmentSpec {
   double extend = 0;
 };
 
-struct WarpingSpec {
-  Index channels = 1;
-  // Negative for no band.
-  Index radius = -1;
-};
-
 }  // namespace csim
