@@ -8,10 +8,12 @@ from scipy.sparse import issparse
 from csim import defaults
 from csim.measures.base import Measure
 from csim.measures.combined import Combined
+from csim.measures.fingerprints import MinMax
 from csim.measures.ngrams import NGrams
 from csim.measures.numeric import Euclidean
 from csim.measures.parts import RESERVED_NAMES
 from csim.measures.table_distance import TableDistance
+from csim.samples.fingerprints import fingerprint_columns, holds_fingerprints
 from csim.samples.frames import column_names
 from csim.samples.matrices import is_crowded
 from csim.samples.texts import free_text_columns, holds_texts
@@ -22,16 +24,20 @@ def starting_measure(X: Any) -> Measure:
         return Euclidean()
     if holds_texts(X):
         return NGrams()
-    return _with_texts(X, texts) if (texts := free_text_columns(X)) else TableDistance()
+    if holds_fingerprints(X):
+        return MinMax()
+    own: dict[int, Measure] = {position: NGrams() for position in free_text_columns(X)}
+    own |= {position: MinMax() for position in fingerprint_columns(X)}
+    return _with_parts(X, own) if own else TableDistance()
 
 
-def _with_texts(X: Any, texts: list[int]) -> Combined:
-    """Give each column of text a part, under its own name if a part can have that."""
-    labels, others = column_names(X), [k for k in range(X.shape[1]) if k not in texts]
+def _with_parts(X: Any, own: dict[int, Measure]) -> Combined:
+    """Give each of these columns a part, under its own name if a part can have that."""
+    labels, others = column_names(X), [k for k in range(X.shape[1]) if k not in own]
     parts: dict[str, tuple[Any, Any]] = {"table": ("auto", others)} if others else {}
-    for position in texts:
+    for position, measure in sorted(own.items()):
         name = re.sub("_+", "_", str(labels[position])) if labels else ""
         while not name or name in parts or name in RESERVED_NAMES:
-            name = f"{name or 'text'} {position}"
-        parts[name] = NGrams(), position
+            name = f"{name or 'column'} {position}"
+        parts[name] = measure, position
     return Combined([(name, *part) for name, part in parts.items()])

@@ -37,6 +37,8 @@ from csim.model.landmarks import Landmarks
 from csim.model.regions import Regions
 from csim.persistence.own_code import absent, as_user_input, require_fitted, with_own_code
 from csim.persistence.values import Decoder, Encoder, Fields, build
+from csim.samples.base import Samples
+from csim.samples.fingerprints import Fingerprint, as_fingerprint
 from csim.samples.items import Items
 from csim.samples.point_sets import PointSets
 from csim.samples.records import Records
@@ -73,7 +75,7 @@ RECORDS: dict[str, type] = {
         (features.EmbeddingModel, features.FeatureMap, features.Singles, features.Pairs),
         (Landmarks, transfer.FittedTransfer, Whitening, Column, Table, Encoding, PointSets),
         (cells.CellModel, cells.CellEmbedding, cells.Cells, cells.Cell, Regions),
-        (Term, Scaling),
+        (Term, Scaling, Fingerprint),
         TASKS,
     )
     for each in group
@@ -113,17 +115,34 @@ class StateEncoder(Encoder):
             return self.describe_object(Function(absent, value.kind, value.symmetric, True))
         if kind.__module__.startswith("Bio.") and (text := as_text(value)) is not None:
             return "str", text
+        if not callable(value) and (fingerprint := as_fingerprint(value)) is not None:
+            return self.describe_object(fingerprint)
         return ("function", None) if callable(value) else super().describe_object(value)
 
     def _record(self, record: object) -> dict[str, object]:
         fields = {name: getattr(record, name) for name in fields_of(type(record))}
         if isinstance(record, Landmarks):
             fields["samples"] = record.samples.unwrap()
-            if type(record.samples) in (Items, Records):
-                Encoder()(fields["samples"])  # A function among them must not pass for a transfer.
+            _require_data(record.samples)
         if isinstance(record, transfer.FittedTransfer) and record.function is not None:
             self.functions.add(id(record.function))
         return fields
+
+
+class _CellEncoder(StateEncoder):
+    def describe_object(self, value: Any) -> tuple[str, object]:
+        # A function among the samples must not pass for a transfer.
+        return (Encoder() if callable(value) else super()).describe_object(value)
+
+
+def _require_data(samples: Samples) -> None:
+    """Refuse landmarks that a user's function would not get back as they were."""
+    if type(samples) is Items:
+        Encoder()(samples.unwrap())
+    if type(samples) is Records:
+        _CellEncoder()(samples.unwrap())
+        for part in samples.parts.values():
+            _require_data(part)
 
 
 def _public_state(value: Any) -> dict[str, object]:

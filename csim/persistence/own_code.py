@@ -30,7 +30,7 @@ def as_user_input() -> Iterator[None]:
 
 
 def require_fitted(measure: Measure) -> None:
-    needed = {*measure.saved_attributes} - {"feature_importances_"}
+    needed = {*measure.saved_attributes} - {"feature_importances_", "channel_scales_"}
     require(needed <= vars(measure).keys(), "the measure is not fitted")
     for term in _terms_of(measure):
         require_fitted(term.measure)

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from csim.blocks import Array
-from csim.samples.frames import is_frame, is_series, single_column
+from csim.samples.columns import take_columns
+from csim.samples.frames import is_frame, is_series, numpy_dtypes, single_column
 from csim.samples.items import holds_objects, is_missing, read_items
 from csim.support.state import require
 
@@ -62,6 +63,13 @@ def holds_fingerprints(X: Any) -> bool:
     """Whether X is one column, and the first of its cells that is no gap is a fingerprint."""
     first = next((cell for cell in _column_of(X) if not is_missing(cell)), None)
     return _length_of(first) is not None
+
+
+def fingerprint_columns(X: Any) -> list[int]:
+    """Return the positions of a table's columns of fingerprints."""
+    is_mixed = numpy_dtypes(X) is None if is_frame(X) else holds_objects(X) and X.ndim == 2
+    positions = range(X.shape[1] if is_mixed else 0)
+    return [position for position in positions if holds_fingerprints(take_columns(X, position))]
 
 
 def read_fingerprints(X: Any, name: str) -> Array | csr_array:
