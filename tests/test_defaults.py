@@ -127,7 +127,7 @@ def test_a_seed_gives_one_model_at_any_thread_count(hidden):
 
 def test_other_samples_need_a_named_measure():
     with pytest.raises(ValueError, match=r"takes a table.*csim\.Levenshtein"):
-        csim.LandmarkClassifier().fit(["ab", "cd"], [0, 1])
+        csim.LandmarkClassifier().fit([[1, 2], [3]], [0, 1])
 
 
 def test_the_folds_and_the_scorer_steer_every_choice(blobs):

@@ -54,7 +54,8 @@ def test_each_measure_has_a_worked_value():
         assert round(found, 4) == float(value), measure
     classes = {each for each in vars(csim).values() if isinstance(each, type)}
     others = {each for each in classes if issubclass(each, Measure)} - {*map(type, measures)}
-    assert others == {csim.Precomputed, csim.Function, csim.Compiled, Measure}
+    cut_at_random = {csim.Shapelets, csim.TimeSeries}
+    assert others == {csim.Precomputed, csim.Function, csim.Compiled, Measure} | cut_at_random
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -56,7 +56,7 @@ class Measure(BaseEstimator, Generic[S]):
     n_matrices = 0
     # Whether a sample is a row of a table, so that a column of numbers is a table of one column.
     takes_tables: ClassVar[bool] = False
-    # Whether its values lie between -1 and 1, however wild a sample is.
+    # Whether its values stay within a fixed range, however wild a sample is.
     is_bounded = False
     # Whether it is a positive semidefinite kernel, or a distance whose every exp(−rate · d) is one.
     is_definite = False

@@ -126,7 +126,7 @@ class Combined(Measure[Samples]):
         if self._learned():
             return self
         planned = copy.copy(self)
-        planned._planned = Plan.of(check_parts(self.parts), X)
+        planned.first_plan = Plan.of(check_parts(self.parts), X)
         return planned
 
     def unfitted(self) -> Self:
@@ -208,7 +208,7 @@ class Combined(Measure[Samples]):
         """The fitted one, or else the one that `for_input` has made."""
         if self._learned():
             return Plan(self.terms_, self.column_names_, self.n_columns_)
-        plan: Plan = self._planned
+        plan: Plan = self.first_plan
         return plan
 
     @property
@@ -277,7 +277,7 @@ class Combined(Measure[Samples]):
             yield measure
 
     def _in_use(self) -> list[Measure]:
-        if self._learned() or hasattr(self, "_planned"):
+        if self._learned() or hasattr(self, "first_plan"):
             return [term.measure for term in self.active_terms]
         return [*self._measures(check_parts(self.parts))]
 
@@ -297,5 +297,5 @@ class Combined(Measure[Samples]):
         self._adopt(terms, samples)
 
     def _adopt(self, terms: Sequence[Term], samples: Samples) -> None:
-        self.column_names_, self.n_columns_ = self._planned.names, samples.width
+        self.column_names_, self.n_columns_ = self.first_plan.names, samples.width
         self.terms_: tuple[Term, ...] = tuple(terms)

@@ -64,7 +64,7 @@ class ElasticMeasure(SeriesMeasure):
 
     def restore(self, width: int | None) -> None:
         super().restore(width)
-        scales = vars(self).setdefault("channel_scales_", None)  # Older files lack it.
+        scales = self.channel_scales_ = getattr(self, "channel_scales_", None)  # Format 1 lacks it.
         require((scales is not None) == self.scale_channels, "channel_scales_ is out of place")
         if scales is not None:
             require_array(scales, "channel_scales_", (None,))

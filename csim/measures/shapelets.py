@@ -68,6 +68,7 @@ class Shapelets(SeriesMeasure):
 
     kind = "similarity"
     is_definite = True
+    is_bounded = True
     saved_attributes = (
         "channel_names_",
         "centres_",
@@ -209,7 +210,7 @@ class Shapelets(SeriesMeasure):
 
     def _may_keep(self, samples: Series, work: Work) -> bool:
         size = 4 * self.feature_means_.size * len(samples)
-        return size <= min(defaults.SHAPELET_MEMO_BYTES, work.max_bytes / 4)
+        return bool(size <= min(defaults.SHAPELET_MEMO_BYTES, work.max_bytes / 4))
 
     def _draw(self, series: tuple[Array, Array], work: Work) -> None:
         random, count = make_generator(self.random_state), self._count()
@@ -246,7 +247,7 @@ class Shapelets(SeriesMeasure):
     def _channel_rows(
         self, samples: Series, work: Work, numbers: Array | None = None
     ) -> tuple[Array, Array]:
-        """Return the core's form: each series' offset, and a row of scaled steps for each channel."""
+        """Return the core's form: the series' offsets, and a row of scaled steps a channel."""
         check_channels(samples, len(self.scales_), "each training series")
         offsets, steps = self._resampled(samples.in_order(self.channel_names_, "X"), work, numbers)
         with np.errstate(over="ignore"):
@@ -264,7 +265,7 @@ class Shapelets(SeriesMeasure):
 
     def _scaled(self, centred: Array) -> Array:
         """Finish the features in place, so that a series' squares add up to about 1."""
-        unit = 1 / np.sqrt(max(np.count_nonzero(self.feature_factors_), 1))
+        unit = 1 / np.sqrt(np.count_nonzero(self.feature_factors_) or 1)
         limit = np.float32(unit * defaults.SHAPELET_CLIP)
         centred *= (unit * self.feature_factors_).astype(np.float32)
         return np.clip(centred, -limit, limit, out=centred).reshape(len(centred), -1)

@@ -132,7 +132,9 @@ class StateEncoder(Encoder):
 class _CellEncoder(StateEncoder):
     def describe_object(self, value: Any) -> tuple[str, object]:
         # A function among the samples must not pass for a transfer.
-        return (Encoder() if callable(value) else super()).describe_object(value)
+        if callable(value):
+            return Encoder().describe_object(value)
+        return super().describe_object(value)
 
 
 def _require_data(samples: Samples) -> None:

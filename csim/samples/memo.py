@@ -10,18 +10,18 @@ class Memo:
 
     def __init__(self) -> None:
         # One attribute, so that threads see both or neither.
-        self._entry: tuple[object, Array | csr_array] | None = None
+        self.entry: tuple[object, Array | csr_array] | None = None
 
     def __reduce__(self) -> tuple[type, tuple[()]]:
         return Memo, ()
 
     def get(self, key: object) -> Array | csr_array | None:
-        entry = self._entry
+        entry = self.entry
         return entry[1] if entry is not None and entry[0] is key else None
 
     def set(self, key: object, features: Array | csr_array) -> None:
-        self._entry = key, features
+        self.entry = key, features
 
     def take_from(self, other: "Memo", indices: Array) -> None:
-        if (entry := other._entry) is not None:
+        if (entry := other.entry) is not None:
             self.set(entry[0], entry[1][indices])

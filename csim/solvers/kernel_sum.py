@@ -70,7 +70,7 @@ class KernelSum:
             slopes *= kernel
             slopes *= at.outer_rate
         by_weight, by_rate = np.zeros((2, len(terms)))
-        for k in np.flatnonzero(at.weights):
+        for k in np.flatnonzero(at.weights).tolist():
             own, rate = self.kernels[k], at.rates[k]
             by_weight[k] = product = np.vdot(slopes, terms[k])
             if own.decays:
@@ -85,7 +85,7 @@ class KernelSum:
 
     def _terms(self, at: Point) -> list[Array]:
         terms = [each.closeness for each in self.kernels]
-        for k in np.flatnonzero(at.weights):
+        for k in np.flatnonzero(at.weights).tolist():
             if self.kernels[k].decays:
                 terms[k] = term = np.exp(float(at.rates[k]) * terms[k])
                 term -= 1

@@ -81,7 +81,8 @@ def test_memory_follows_the_entries_of_sparse_rows():
         X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(4001) * 10))
         before = peak_memory()
         for model in (
-            csim.LandmarkClassifier(), csim.LandmarkClassifier("gaussian", alpha=0.1),
+            csim.LandmarkClassifier(n_landmarks=1000),
+            csim.LandmarkClassifier("gaussian", alpha=0.1),
             csim.NeighborsClassifier(csim.Cosine()), csim.PegasosClassifier(max_iter=5, tol=None),
         ):
             assert model.fit(X[:3000], y[:3000]).score(X[3000:], y[3000:]) > 0.95

@@ -265,7 +265,8 @@ def test_a_new_file_is_plain_json_and_arrays_that_predict_the_same(name, path):
 
 
 def test_every_measure_has_a_file():
-    models = [csim.load(FOLDER / f"{name}.csim", **case.code) for name, case in CASES.items()]
+    cases = CASES | LATER_CASES
+    models = [csim.load(CURRENT / f"{name}.csim", **case.code) for name, case in cases.items()]
     found = {type(each.similarity_) for each in models if hasattr(each, "similarity_")}
     assert found == {*MEASURES.values()}
 

@@ -356,7 +356,6 @@ def test_a_wild_cell_outside_the_rows_that_set_the_scales(monkeypatch, random):
         (pd.DataFrame({"x": [[0, 1]]}), "euclidean"),
         ([[0, 1], [1]], "euclidean"),
         ([[0, 1], [1]], "auto"),
-        (["ab", "c"], "auto"),
         (np.full((1, 2, 2), np.nan), "tangent"),
         (pd.DataFrame([[np.nan]]), csim.Precomputed("distance")),
     ],

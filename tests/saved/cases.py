@@ -172,6 +172,15 @@ _RECORD = csim.Combined([("word", csim.NGrams(2), "word"), ("rest", "auto", slic
 LATER_CASES = {
     "cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE),
     "combined": Case(csim.LandmarkClassifier(_RECORD, random_state=0), _TABLE.assign(word=_WORDS)),
+    "NGrams": Case(csim.LandmarkClassifier(csim.NGrams(2), **_PLAIN), _WORDS),
+    "MinMax": Case(csim.LandmarkClassifier(csim.MinMax(), **_PLAIN), _ROWS),
+} | {
+    type(each).__name__: Case(csim.LandmarkClassifier(each, **_PLAIN), np.tile(_ROWS, 3))
+    for each in (
+        csim.ADTW(derivative=True, scale_channels=True),
+        csim.MSM(0.5, max_length=8),
+        csim.Shapelets(16, 3),
+    )
 }
 
 
