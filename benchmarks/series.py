@@ -62,7 +62,8 @@ def _aeon(name: str, inputs: list[dict[str, Any]], **options: Any) -> tuple[list
 
 
 def _classifier(seed: int) -> csim.LandmarkClassifier:
-    return csim.LandmarkClassifier(csim.TimeSeries(), random_state=seed, n_jobs=_THREADS)
+    measure = csim.TimeSeries(random_state=seed)
+    return csim.LandmarkClassifier(measure, random_state=seed, n_jobs=_THREADS)
 
 
 def elastic(datasets: Datasets) -> Iterator[bool]:

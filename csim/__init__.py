@@ -60,6 +60,7 @@ from csim.measures.precomputed import Precomputed
 from csim.measures.shapelets import Shapelets
 from csim.measures.table_distance import TableDistance
 from csim.measures.tangent import TangentDistance
+from csim.measures.time_series import TimeSeries
 from csim.model.transfer import Capped, Exponential, Ramp
 from csim.persistence import load, save
 from csim.tasks.ndcg import ndcg
@@ -111,6 +112,7 @@ __all__ = [
     "TableDistance",
     "TangentDistance",
     "Tanimoto",
+    "TimeSeries",
     "__version__",
     "compare",
     "dselect",

@@ -45,16 +45,38 @@ WILD_MARGIN = 1
 # So many series tell the channels' spreads, and so many pairs of their steps the mean cost.
 SERIES_FOR_SCALES = 512
 ADTW_STEP_PAIRS = 4096
+# A move off the diagonal costs this share of a typical pair of steps.
 ADTW_STIFFNESS = 0.1
+# Twice as many add little.
 SHAPELETS = 2048
+# A shapelet reads so many channels: enough to see them move together, and no dearer with many.
 SHAPELET_CHANNELS = 2
+# The share that is z-normalised, and the share of another series' windows under a threshold, as in
+# Guillaume et al. 2022.
 NORMALIZED_SHAPELETS = 0.8
 SHAPELET_QUANTILE = 0.075
+# Features are clipped at so many deviations, so that no wild one decides a similarity.
 SHAPELET_CLIP = 6
 # Shapelets are cut from so many series at most, whose features also give the means and spreads.
 SHAPELET_SERIES = 2048
 # The training series keep their features up to this many bytes. More are made again when needed.
-SHAPELET_MEMO_BYTES = 2**29
+SHAPELET_MEMO_BYTES = 2**30
+# The parts of TimeSeries, each on values and on slopes. Two lengths of shapelets beat twice as many
+# of one. ADTW did better under the power 1 than 2, and no better with more stiffnesses or with MSM.
+SERIES_SHAPELETS = 1024
+SERIES_SHAPELET_LENGTHS = {"short": 5, "long": 11}
+SERIES_STIFFNESSES = {"loose": 0.2, "stiff": 1.5}
+# The elastic parts' band as a share of their length, and the least and most of that length.
+SERIES_BAND = 0.25
+SERIES_STEPS = (32, 128)
+# What one of them may spend on comparing a series with all others, in cells times (1 + channels).
+ELASTIC_WORK = 4e6
+# Their share of the weight at first, and their rate. A milder one leaves them more indefinite.
+ELASTIC_SHARE = 0.35
+SERIES_RATE = 2.0
+# The prior of the weights' logarithms, and the share of its first weight below which a part goes.
+SERIES_WEIGHT_DEVIATION = 0.75
+SERIES_SLIGHT_WEIGHT = 0.3
 
 # ---- The measure ----
 

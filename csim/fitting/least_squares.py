@@ -71,7 +71,8 @@ def kernel_transfers(transfers: Transfers, measure: Measure) -> Transfers:
     # Minus a distance is never definite, and a mild exponential is as straight.
     plain: tuple[Transfer, ...] = ("identity",) if measure.sign > 0 else ()
     # A true kernel's diagonal acts as a ridge, and needs no cap.
-    return Transfers(plain + exponentials, len(plain) + 1, True, may_cap=not measure.is_definite)
+    may_cap = not measure.suits_least_squares
+    return Transfers(plain + exponentials, len(plain) + 1, True, may_cap=may_cap)
 
 
 def keeps_definite(measure: Measure, transfer: Transfer) -> bool:

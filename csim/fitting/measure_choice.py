@@ -62,7 +62,7 @@ def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = No
 
 def _choose_parts(data: Dataset, settings: Settings, combined: Combined, splits: Splits) -> Measure:
     """Choose each part's measure as if it stood alone, and then weigh them."""
-    measures = []
+    measures, combined = [], combined.for_samples(data.samples)
     for term in combined.plan.terms:
         own = replace(settings, measure=term.measure, is_automatic=term.is_automatic)
         with naming_part(term.name):

@@ -48,7 +48,7 @@ def weigh_parts(
         terms.append(term.fitted(measure, own, scaling, weight))
     if pilot is not None:
         with blas_threads(1):
-            terms = _learned(terms, values, pilot, data.samples.can_be_landmarks, work)
+            terms = _learned(combined, terms, values, pilot, data.samples.can_be_landmarks, work)
     fitted = combined.with_terms(terms, data.samples)
     if len(rows) == len(data.samples) and not data.samples.holds_values:
         pairs = zip(terms, values, strict=True)
@@ -79,7 +79,12 @@ def _importances(terms: list[Term], width: int) -> Array:
 
 
 def _learned(
-    terms: list[Term], values: list[Array], pilot: Pilot, is_square: bool, work: Work
+    combined: Combined,
+    terms: list[Term],
+    values: list[Array],
+    pilot: Pilot,
+    is_square: bool,
+    work: Work,
 ) -> list[Term]:
     kernels = [_kernel_of(term, own, is_square) for term, own in zip(terms, values, strict=True)]
     rows = np.arange(len(pilot.rows))
@@ -98,10 +103,15 @@ def _learned(
     )
     scalings = [term.scaling for term in terms if term.scaling is not None]
     rates = np.array([each.rate or 1.0 for each in scalings])
-    weights = np.full(len(terms), 1 / len(terms))
+    weights = combined.given_weights
     start = Point(weights, rates, defaults.PART_FIRST_OUTER_RATE, defaults.PART_FIRST_RIDGE)
-    search = WeightSearch(problem, start)
-    found = search.without_doubtful_parts(search.descend(start))
+    search = WeightSearch(problem, start, combined.weight_deviation)
+    found = search.descend(start)
+    if combined.has_known_parts:
+        kept = found.weights * (found.weights >= defaults.SERIES_SLIGHT_WEIGHT * weights)
+        found = found._replace(weights=kept / kept.sum())
+    else:
+        found = search.without_doubtful_parts(found)
     return [
         replace(term, weight=float(weight), scaling=replace(own, rate=own.rate and float(rate)))
         for term, own, weight, rate in zip(terms, scalings, *found[:2], strict=True)
@@ -142,6 +152,7 @@ class WeightSearch:
     problem: KernelSum
     # Where the priors are centred.
     start: Point
+    weight_deviation: float
 
     def descend(self, first: Point, steps: int = defaults.PART_STEPS) -> Point:
         """Minimise the held-out loss under the priors. Weights of 0 stay so."""
@@ -157,7 +168,7 @@ class WeightSearch:
             return Point(weights, rates, *map(float, values[-2:]))
 
         centre = np.log(packed(self.start))
-        deviations = [defaults.PART_WEIGHT_DEVIATION, defaults.PART_RATE_DEVIATION, np.inf]
+        deviations = [self.weight_deviation, defaults.PART_RATE_DEVIATION, np.inf]
         precisions = np.repeat(deviations, [count, count + 1, 1]) ** -2 / n_tested
 
         def objective(logarithms: Array) -> tuple[float, Array]:

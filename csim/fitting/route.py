@@ -41,7 +41,7 @@ def with_all_landmarks(
     most = defaults.SPARSE_CLOSED_FORM_ROWS if measure.is_sparse else defaults.CLOSED_FORM_ROWS
     if not (is_word(settings.n_landmarks, "auto") and size <= most):
         return settings
-    suits = measure.is_definite or settings.whiten == "kernel"
+    suits = measure.suits_least_squares or settings.whiten == "kernel"
     if (
         suits
         and affordable_count(size, cost, size) >= size
@@ -60,7 +60,7 @@ def suits_closed_form(
     work: Work,
 ) -> bool:
     """Whether least squares does as well on these values as epochs of a margin loss."""
-    if measure.is_definite or settings.whiten == "kernel":
+    if measure.suits_least_squares or settings.whiten == "kernel":
         return True
     has_heavy_diagonal = any(isinstance(option.transfer, Capped) for option in options)
     if has_heavy_diagonal and n_problems * values.n_rows**2 < defaults.SLOW_EPOCH_WORK:

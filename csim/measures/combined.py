@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, ClassVar, Self
 
+import numpy as np
 from sklearn.utils import InputTags
 
 from csim import defaults
@@ -57,6 +58,10 @@ class Combined(Measure[Samples]):
     )
     # The rate at which a distance decays, unless one is learned.
     first_rate: ClassVar[float] = defaults.PART_RATE
+    # How far the logarithms of learned weights are expected to lie from those they start at.
+    weight_deviation: ClassVar[float] = defaults.PART_WEIGHT_DEVIATION
+    # Whether csim has chosen the parts, so that none needs to be tested for being noise.
+    has_known_parts: ClassVar[bool] = False
 
     parts: Any
     weights: Any = "learn"
@@ -129,6 +134,10 @@ class Combined(Measure[Samples]):
         planned.first_plan = Plan.of(check_parts(self.parts), X)
         return planned
 
+    def for_samples(self, samples: Samples) -> Self:
+        """Return the measure with whatever depends on the training samples' size settled."""
+        return self
+
     def unfitted(self) -> Self:
         measure = super().unfitted()
         # A fitted one among its parts would not read those of its own that have no weight.
@@ -137,7 +146,7 @@ class Combined(Measure[Samples]):
                 measure.set_params(**{name: part.unfitted()})
         return measure
 
-    def read(self, X: Any, dtype: DType, name: str, work: Work) -> Records:
+    def read(self, X: Any, dtype: DType, name: str, work: Work) -> Samples:
         return self.plan.read(X, dtype, name, lambda t, own: t.measure.read(own, dtype, name, work))
 
     def read_by_position(self, X: Any, dtype: DType, name: str, work: Work) -> Records:
@@ -284,8 +293,9 @@ class Combined(Measure[Samples]):
     def _learn(
         self, samples: Samples, work: Work, fit: Callable[[Measure, Samples], Measure]
     ) -> None:
-        assert isinstance(samples, Records)
-        terms, dtype = [], samples.dtype
+        terms, planned = [], self.for_samples(samples)
+        dtype = samples.dtype if isinstance(samples, Records) else np.dtype(np.float64)
+        self.first_plan = planned.plan
         for term, weight in zip(self.plan.terms, self.given_weights, strict=True):
             own = part_of(samples, term.name)
             with naming_part(term.name):

@@ -21,6 +21,7 @@ from csim.measures.precomputed import Precomputed
 from csim.measures.shapelets import Shapelets
 from csim.measures.table_distance import TableDistance
 from csim.measures.tangent import TangentDistance
+from csim.measures.time_series import TimeSeries
 from csim.support.parameters import invalid_parameter, is_word
 
 # A line here gives a measure its name in `similarity="..."`, and a place in saved models.
@@ -55,6 +56,7 @@ MEASURES: dict[str, type[Measure]] = {
     "squared_euclidean": numeric.SquaredEuclidean,
     "tangent_distance": TangentDistance,
     "tanimoto": Tanimoto,
+    "time_series": TimeSeries,
 }
 # A class's name in lower case serves too.
 _SPELLINGS = {name.replace("_", ""): name for name in MEASURES} | {

@@ -209,7 +209,7 @@ class Shapelets(SeriesMeasure):
         return defaults.SHAPELETS if isinstance(self.n_shapelets, str) else int(self.n_shapelets)
 
     def _may_keep(self, samples: Series, work: Work) -> bool:
-        size = 4 * self.feature_means_.size * len(samples)
+        size = 4 * (self.feature_means_.size * len(samples) + samples.memo.n_values)
         return bool(size <= min(defaults.SHAPELET_MEMO_BYTES, work.max_bytes / 4))
 
     def _draw(self, series: tuple[Array, Array], work: Work) -> None:
