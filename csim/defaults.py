@@ -62,21 +62,32 @@ SHAPELET_SERIES = 2048
 # The training series keep their features up to this many bytes. More are made again when needed.
 SHAPELET_MEMO_BYTES = 2**30
 # The parts of TimeSeries, each on values and on slopes. Two lengths of shapelets beat twice as many
-# of one. ADTW did better under the power 1 than 2, and no better with more stiffnesses or with MSM.
+# of one. ADTW did better under the power 1 than 2, and no better with several stiffnesses or MSM.
 SERIES_SHAPELETS = 1024
 SERIES_SHAPELET_LENGTHS = {"short": 5, "long": 11}
-SERIES_STIFFNESSES = {"loose": 0.2, "stiff": 1.5}
+SERIES_STIFFNESS = 0.5
 # The elastic parts' band as a share of their length, and the least and most of that length.
 SERIES_BAND = 0.25
-SERIES_STEPS = (32, 128)
+SERIES_STEPS = (32, 160)
 # What one of them may spend on comparing a series with all others, in cells times (1 + channels).
-ELASTIC_WORK = 4e6
+ELASTIC_WORK = 6e6
 # Their share of the weight at first, and their rate. A milder one leaves them more indefinite.
 ELASTIC_SHARE = 0.35
 SERIES_RATE = 2.0
 # The prior of the weights' logarithms, and the share of its first weight below which a part goes.
 SERIES_WEIGHT_DEVIATION = 0.75
 SERIES_SLIGHT_WEIGHT = 0.3
+
+# What `compare` proposes. So many samples are looked at.
+PROPOSAL_ROWS = 500
+# Strings of capitals this long may be proteins or DNA, and ones this short names or codes.
+SEQUENCE_LETTERS = 15
+SHORT_STRING_LETTERS = 60
+# Rows may be series if they have so many columns, and neighbours correlate so much.
+FEWEST_STEPS = 16
+SMOOTH_CORRELATION = 0.6
+# Arrays with both sides in this range may be images.
+IMAGE_SIDES = (8, 64)
 
 # ---- The measure ----
 

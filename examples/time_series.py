@@ -1,7 +1,7 @@
-"""Tells three shapes apart, in noisy series of unequal lengths, by dynamic time warping."""
+"""Tells three shapes apart, in noisy series of unequal lengths, and explains a prediction."""
 
 import numpy as np
-from sklearn.model_selection import GridSearchCV, train_test_split
+from sklearn.model_selection import train_test_split
 
 import csim
 
@@ -19,6 +19,11 @@ labels = random.choice(list(SHAPES), 300)
 series = [made_up(shape) for shape in labels]
 train, test, y_train, y_test = train_test_split(series, labels, random_state=0)
 
-model = csim.LandmarkClassifier(csim.DTW(), random_state=0)
-search = GridSearchCV(model, {"similarity__radius": [3, 20, None]}, cv=3).fit(train, y_train)
-print(f"{search.best_params_}: accuracy {search.score(test, y_test):.3f}")
+model = csim.LandmarkClassifier(csim.TimeSeries(), random_state=0).fit(train, y_train)
+print(f"accuracy {model.score(test, y_test):.3f}")
+
+explained = model.explain(test[:1])
+row = explained.closest().row
+print(f"The first test series is {y_test[0]}, and closest to row {row}, which is {y_train[row]}.")
+for match in explained.shapelets(k=3):
+    print(f"{match.contribution:+.4f} from steps {match.steps[0]} to {match.steps[-1]}")

@@ -11,6 +11,7 @@ from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.utils.metadata_routing import get_routing_for_object
 
 from csim.blocks import Work
+from csim.diagnostics.proposals import propose
 from csim.estimators.base import model_of
 from csim.estimators.classifiers import LandmarkClassifier
 from csim.estimators.regressor import LandmarkRegressor
@@ -50,7 +51,7 @@ class Ranking(list[Candidate]):
 def compare(
     X: Any,
     y: Any,
-    similarities: Any,
+    similarities: Any = None,
     *,
     estimator: Any = None,
     cv: Any = None,
@@ -64,7 +65,8 @@ def compare(
     ----------
     X : samples that all the measures take
     y : labels or values
-    similarities : list of measures or names, or a dict of them by name
+    similarities : list of measures or names, a dict of them by name, or None
+        None takes a few that suit the form of X.
     estimator : csim estimator or None
         Its `similarity` is replaced. None is `LandmarkClassifier` or `LandmarkRegressor`, as y
         suggests.
@@ -77,6 +79,8 @@ def compare(
         Each item has `name`, `similarity`, `score`, `score_std`, `seconds_per_pair` and
         `fit_seconds`. `pandas.DataFrame` takes it.
     """
+    if similarities is None:
+        similarities = propose(X)
     is_collection = isinstance(similarities, Mapping | Sequence) and len(similarities) > 0
     if not is_collection or isinstance(similarities, str):
         raise invalid_parameter(

@@ -9,8 +9,12 @@ from scipy.sparse import csr_array, issparse
 from sklearn.base import BaseEstimator
 
 from csim.blocks import Array, Work, require_memory
+from csim.estimators.part_scores import part_scores
+from csim.estimators.series_evidence import Closest, Match, SeriesEvidence, series_parts
+from csim.measures.combined import Combined
 from csim.model.cells import CellModel
 from csim.model.landmarks import Landmarks
+from csim.model.linear import LinearModel
 from csim.samples.base import Samples
 from csim.samples.matrices import dense_rows
 from csim.support.parameters import check_count
@@ -53,6 +57,7 @@ class Explanation:
     # With cells, the values against all landmarks are many, and so are made only if asked for.
     _values: Array | Callable[[], Array]
     _parts: Callable[[], dict[str, Array]] = dict
+    _series: SeriesEvidence | None = None
 
     @cached_property
     def parts(self) -> dict[str, Array]:
@@ -96,6 +101,51 @@ class Explanation:
         terms = np.argsort(-np.abs(chosen), axis=1, kind="stable")[:, :count]
         return terms, np.take_along_axis(chosen, terms, axis=1)
 
+    def closest(self, sample: int = 0) -> Closest:
+        """Return a time series beside the landmark that is closest to it, and their warping path.
+
+        The path is that of the elastic measure with the most weight, or else of `ADTW`.
+
+        Parameters
+        ----------
+        sample : int
+            Its position among the explained samples.
+
+        Returns
+        -------
+        named tuple
+            `sample` and `series`, both as (time, channels); the position `landmark`; the training
+            `row`; and `path`, with a row for each pair of steps.
+        """
+        return self._evidence().closest(range(len(self.outputs))[sample])
+
+    def shapelets(self, sample: int = 0, k: int = 5, output: int | None = None) -> list[Match]:
+        """Return the k shapelets that moved a time series' score most, the strongest first.
+
+        One may count by matching well, by matching badly, or by where and how often it matches.
+
+        Parameters
+        ----------
+        sample : int
+            Its position among the explained samples.
+        k, output
+            As in `top`.
+
+        Returns
+        -------
+        list of named tuples, which is empty if the measure has no shapelets
+            `part` and `shapelet` say which it is; `channels` and `steps` where it matches best;
+            and `contribution` is its share of what `parts` gives.
+        """
+        sample = range(len(self.outputs))[sample]
+        column = int(self.outputs[sample]) if output is None else output
+        return self._evidence().shapelets(sample, column, check_count("k", k))
+
+    def _evidence(self) -> SeriesEvidence:
+        if self._series is None:
+            raise ValueError("This needs a linear model on time series, such as with TimeSeries().")
+        return self._series
+
     def __repr__(self) -> str:
         rows = []
         for sample, (terms, sizes) in enumerate(zip(*self.top(3), strict=True)):
@@ -112,8 +162,15 @@ class Explanation:
         return format_table(titles, rows, len(titles))
 
 
-def with_parts(explained: Explanation, parts: Callable[[], dict[str, Array]]) -> Explanation:
-    return replace(explained, _parts=parts)
+def with_details(
+    explained: Explanation, model: LinearModel | CellModel, samples: Samples, work: Work
+) -> Explanation:
+    """Add what only some measures can tell. It is computed when it is asked for."""
+    if isinstance(measure := model.landmarks.measure, Combined):
+        explained = replace(explained, _parts=partial(part_scores, model, samples, work))
+    if any(series_parts(measure)):
+        explained = replace(explained, _series=SeriesEvidence(model, samples, work))
+    return explained
 
 
 def explain_scores(

@@ -1,7 +1,6 @@
 """The base of the linear estimators on landmarks: parameters in, one fit, attributes out."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,8 +8,7 @@ import numpy as np
 from csim.blocks import Array
 from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training, set_model
 from csim.estimators.embeddings import LandmarkEmbedding
-from csim.estimators.explanation import Explanation, explain_cells, explain_scores, with_parts
-from csim.estimators.part_scores import part_scores
+from csim.estimators.explanation import Explanation, explain_cells, explain_scores, with_details
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import check_cv_parameter
 from csim.fitting.pipeline import fit_linear_model
@@ -22,7 +20,6 @@ from csim.fitting.settings import (
     check_whiten,
 )
 from csim.fitting.transfers import Transfers
-from csim.measures.combined import Combined
 from csim.model.cells import CellEmbedding, CellModel
 from csim.model.features import EmbeddingModel
 from csim.model.linear import LinearModel
@@ -114,7 +111,8 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
         Returns
         -------
         Explanation
-            It prints as a table, and has `scores`, `contributions`, `parts` and `top(k)`.
+            It prints as a table, and has `scores`, `contributions`, `parts` and `top(k)`. For time
+            series it has `closest(sample)` and `shapelets(sample, k)`.
         """
         model, work = model_of(self), self._work.quietly()
         samples = self._read_new(X, work)
@@ -122,9 +120,7 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
             explained = explain_cells(self, model, samples, centered, work)
         else:
             explained = self._explain_heads(model, samples, centered)
-        if isinstance(model.landmarks.measure, Combined):
-            return with_parts(explained, partial(part_scores, model, samples, work))
-        return explained
+        return with_details(explained, model, samples, work)
 
     def _explain_heads(self, model: LinearModel, samples: Samples, centered: bool) -> Explanation:
         values = model.landmarks.compare(samples, self._work).stored(self._work)

@@ -19,7 +19,12 @@ from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
 from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import Placement
-from csim.fitting.route import allows_closed_form, suits_closed_form, with_all_landmarks
+from csim.fitting.route import (
+    allows_closed_form,
+    suits_closed_form,
+    with_all_landmarks,
+    with_default_transfer,
+)
 from csim.fitting.screening import screen
 from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
 from csim.fitting.settings import LinearSettings
@@ -48,6 +53,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
 
     # 1. Choose the measure, and fit its constants.
     measure = choose_measure(data, settings, splits)
+    settings = with_default_transfer(settings, measure, splits)
     gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
     counted = with_all_landmarks(settings, measure, splits)
     placement = Placement(data, counted, measure, random)

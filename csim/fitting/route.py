@@ -12,8 +12,9 @@ from csim.fitting.least_squares import (
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import affordable_count, has_sparse_values
 from csim.fitting.settings import LinearSettings
-from csim.fitting.transfers import TransferOption
+from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
+from csim.measures.combined import Combined
 from csim.model.transfer import Capped
 from csim.solvers.kernel_ridge import is_definite, is_symmetric
 from csim.support.parameters import is_word
@@ -31,6 +32,15 @@ def allows_closed_form(settings: LinearSettings, measure: Measure, splits: Split
         and not needs_logistic_loss(data, settings)
         and bool(splits.folds)
     )
+
+
+def with_default_transfer(
+    settings: LinearSettings, measure: Measure, splits: Splits
+) -> LinearSettings:
+    """A `Combined` has put its parts through curves, so it gets no other without validation."""
+    if isinstance(measure, Combined) and settings.transfers.is_automatic and not splits.folds:
+        return replace(settings, transfers=Transfers(("identity",)))
+    return settings
 
 
 def with_all_landmarks(

@@ -28,7 +28,7 @@ def may_have_wild_values(data: Dataset, landmarks: Landmarks, values: Blocks, wo
     if measure.is_bounded or not data.is_local:
         return not measure.is_bounded
     if not values.is_stored and samples.can_be_landmarks:
-        is_unscaled = getattr(measure, "feature_scale", "") is None
+        is_unscaled = getattr(measure, "feature_scale", "") is None and not measure.takes_tables
         if is_unscaled and isinstance(samples, Rows) and not samples.is_sparse:
             return len(samples.suspect_columns(samples.variances(work), defaults.WILD_SHARE)) > 0
         some = landmarks.samples.take(np.arange(min(values.n_cols, defaults.PROBE_LANDMARKS)))

@@ -59,7 +59,7 @@ class TimeSeries(Combined):
         self.weights, self.channels, self.random_state = weights, channels, random_state
 
     @property
-    def parts(self) -> list[tuple[str, Measure]]:  # type: ignore[override]
+    def parts(self) -> list[tuple[str, Measure]]:
         """Those for a few long series."""
         return [*(self._shapelets(0) | self._elastic(defaults.SERIES_STEPS[1])).items()]
 
@@ -89,7 +89,8 @@ class TimeSeries(Combined):
     def read_landmarks(
         self, X: Any, width: int | None, dtype: DType, name: str, work: Work
     ) -> Samples:
-        return self.terms_[0].measure.read_landmarks(X, width, dtype, name, work)
+        landmarks: Samples = self.terms_[0].measure.read_landmarks(X, width, dtype, name, work)
+        return landmarks
 
     def restore(self, width: int | None) -> None:
         self.check_parameters()
@@ -121,17 +122,16 @@ class TimeSeries(Combined):
 
     def _elastic(self, steps: int) -> dict[str, Measure]:
         return {
-            f"{degree} ADTW{view}": ADTW(
+            f"ADTW{view}": ADTW(
                 power=1,
                 radius=math.ceil(defaults.SERIES_BAND * steps),
                 channels=self.channels,
                 derivative=derivative,
                 max_length=steps,
                 scale_channels=True,
-                stiffness=stiffness,
+                stiffness=defaults.SERIES_STIFFNESS,
             )
             for view, derivative in _VIEWS.items()
-            for degree, stiffness in defaults.SERIES_STIFFNESSES.items()
         }
 
 

@@ -162,20 +162,26 @@ def _nested_cases(X: Any, dtype: DType, name: str) -> list[Array] | None:
     return cases
 
 
-def _long_cases(X: Any, dtype: DType, name: str) -> list[Array] | None:
-    """Read a frame indexed by (case, time). Cases come in the order of their first rows."""
+def case_numbers(X: Any) -> Array | None:
+    """Return each row's case if X is indexed by (case, time). They count by their first rows."""
     has_index = is_pandas_dataframe(X) or (is_pandas_series(X) and not holds_objects(X))
     if not has_index or X.index.nlevels == 1 or len(X) == 0:
         return None
-    times = X.index.get_level_values(-1)
-    if times.inferred_type in ("string", "categorical"):
+    if X.index.get_level_values(-1).inferred_type in ("string", "categorical"):
         return None
+    cases: Array = X.index.droplevel(-1).factorize()[0]
+    return cases
+
+
+def _long_cases(X: Any, dtype: DType, name: str) -> list[Array] | None:
+    if (cases := case_numbers(X)) is None:
+        return None
+    times = X.index.get_level_values(-1)
     if not X.index.is_unique or times.hasnans:
         raise ValueError(
             f"{name} is indexed by (case, time), but a time is repeated or missing. If each row "
             f"is a whole series, pass {name}.to_numpy()."
         )
-    cases = X.index.droplevel(-1).factorize()[0]
     order = np.lexsort((times.factorize(sort=True)[0], cases))
     steps = _read_stack(X if is_frame(X) else X.to_frame(), dtype, name)[order]
     return np.split(steps, np.flatnonzero(np.diff(cases[order])) + 1)

@@ -110,7 +110,7 @@ CASES = {
     "ADTW": (csim.ADTW(derivative=True, scale_channels=True), series),
     "MSM": (csim.MSM(max_length=7), series),
     "Shapelets": (csim.Shapelets(20, 3), series),
-    "TimeSeries": (csim.TimeSeries(), series),
+    "TimeSeries": (csim.TimeSeries("equal"), series),
     "Gower": (csim.Gower(), table),
     "TableDistance": (csim.TableDistance("quantile", "manhattan"), table),
     "NGrams": (csim.NGrams(), proteins),

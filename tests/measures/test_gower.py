@@ -120,3 +120,9 @@ def test_errors(X, message):
 def test_numeric_measures_point_here(column):
     with pytest.raises(ValueError, match=r"'x'.*csim.Gower"):
         csim.pairwise(pd.DataFrame({"x": column}))
+
+
+def test_gaps_with_nothing_left_to_search():
+    X, y = np.array([[0, np.nan], [1, 5], [9, 4], [8, np.nan]]), [0, 0, 1, 1]
+    model = csim.LandmarkClassifier(csim.Gower(), transfer="identity", alpha=1e-3)
+    assert model.fit(X, y).score(X, y) == 1

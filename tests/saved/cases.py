@@ -180,6 +180,7 @@ LATER_CASES = {
         csim.ADTW(derivative=True, scale_channels=True),
         csim.MSM(0.5, max_length=8),
         csim.Shapelets(16, 3),
+        csim.TimeSeries(),
     )
 }
 
