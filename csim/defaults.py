@@ -70,7 +70,7 @@ SERIES_STIFFNESS = 0.5
 SERIES_BAND = 0.25
 SERIES_STEPS = (32, 160)
 # What one of them may spend on comparing a series with all others, in cells times (1 + channels).
-ELASTIC_WORK = 6e6
+ELASTIC_WORK = 5e6
 # Their share of the weight at first, and their rate. A milder one leaves them more indefinite.
 ELASTIC_SHARE = 0.35
 SERIES_RATE = 2.0

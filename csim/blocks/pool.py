@@ -18,6 +18,8 @@ class Threads:
 
     count: int
     work: Work
+    # BLAS's threads spin against OpenMP's, so fits that take turns with both give it one.
+    is_blas_serial: bool = False
 
     @property
     def own_work(self) -> Work:
@@ -33,7 +35,8 @@ class Threads:
     ) -> list[Result]:
         """Return the results in order. With a label, `verbose` shows a bar."""
         work = self.work if label else self.work.quietly()
-        with blas_threads(self.own_work.threads()), ThreadPoolExecutor(self.count) as pool:
+        blas = 1 if self.is_blas_serial else self.own_work.threads()
+        with blas_threads(blas), ThreadPoolExecutor(self.count) as pool:
             results = (map if self.count == 1 else pool.map)(function, items)
             try:
                 return [next(results) for _ in work.each(items, label or "", " cells")]

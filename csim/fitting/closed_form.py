@@ -78,7 +78,7 @@ class ClosedForm:
         calibration, results = Calibration(task), None
         with self._blas_threads():
             if is_open or not isinstance(task, Numbers):
-                paths = paths or self._paths(options, start, "validating")
+                paths = paths or self._paths(options, start, "validating", screening is not None)
                 trials = [trial for path in paths for trial in path]
                 best, labels = best_trial(trials), self._held_out.labels
                 choice = best.choice
@@ -125,17 +125,21 @@ class ClosedForm:
             1 if self.margin_share or self._size <= defaults.SERIAL_ROWS else self.work.threads()
         )
 
-    def _paths(self, options: list[TransferOption], start: int, label: str) -> list[list[Trial]]:
+    def _paths(
+        self, options: list[TransferOption], start: int, label: str, are_ranked: bool = False
+    ) -> list[list[Trial]]:
+        """Of options that a screening has ranked, the later get the first's best alpha alone."""
         paths: list[list[Trial]] = []
         for option in self.work.each(options, label, " transfers"):
-            paths.append(self._path(option, best_trial(paths[-1]).step if paths else start))
+            step = best_trial(paths[-1]).step if paths else start
+            paths.append(self._path(option, step, not (are_ranked and paths)))
         return paths
 
-    def _path(self, option: TransferOption, start: int) -> list[Trial]:
+    def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:
         kernel, given = self._kernel(option), self.settings.alphas
         alphas = np.array(given or defaults.KERNEL_RIDGES * kernel_variance(kernel) / self._size)
         scores_at = self._held_out_scores(option, kernel)
-        return self._held_out.follow(option, alphas, scores_at, None if given else start)
+        return self._held_out.follow(option, alphas, scores_at, None if given else start, walks)
 
     def _held_out_scores(self, option: TransferOption, kernel: Array) -> Callable[[float], Array]:
         """Leave one out where that is exact, and otherwise go by the folds."""

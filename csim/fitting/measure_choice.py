@@ -118,10 +118,14 @@ class MeasureSearch:
         return measure if factors is None else measure.rescaled(positions, factors)
 
     def _best(self, measures: Iterable[Chosen]) -> tuple[Chosen, Outcome]:
-        def evaluate(measure: Measure) -> Outcome:
-            return self.pilot.run(*self.features(measure))
-
-        return rank_candidates(measures, evaluate, prefer_first=True)[0]
+        options = [*measures]
+        threads = self.pilot.threads(len(options), self.data.samples.width or 0, self.work)
+        own = replace(self, work=threads.own_work)
+        outcomes = threads.map(lambda measure: self.pilot.run(*own.features(measure)), options)
+        best, outcome = rank_candidates(
+            range(len(options)), outcomes.__getitem__, prefer_first=True
+        )[0]
+        return options[best], outcome
 
     def features(self, measure: Measure) -> tuple[Array, Array]:
         some, work = self.data.samples.take(self.pilot.rows), self.work.quietly()

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.linalg.lapack import dposv
 
 from csim import defaults
-from csim.blocks import Array
+from csim.blocks import Array, Work
+from csim.blocks.pool import Threads
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import Fold, keep_rows, make_folds, minority_of
 from csim.fitting.held_out import Outcome, mean_score, rank_candidates
@@ -118,6 +119,12 @@ class Pilot:
         if self.labels.queries is None:
             return np.arange(count)
         return np.linspace(0, len(self.rows) - 1, count).astype(np.int64)
+
+    def threads(self, n_fits: int, width: int, work: Work) -> Threads:
+        """Return the threads for several fits on so many columns, whose BLAS has one each."""
+        cost = len(self.rows) * defaults.PILOT_LANDMARKS * (width + defaults.PILOT_LANDMARKS) / 10
+        count = min(work.threads(n_fits * cost), n_fits)
+        return Threads(count, work, is_blas_serial=True)
 
     def run(self, features: Array | Sequence[Array], landmarks: Array) -> Outcome:
         """Return the held-out outcome at the best ridge.

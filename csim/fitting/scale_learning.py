@@ -33,7 +33,9 @@ def learn_factors(coordinates: Coordinates, pilot: Pilot, work: Work) -> Array |
     width = coordinates.values.shape[1]
     if width < 2 or min(len(train) for train, _test in pilot.folds) < defaults.SCALE_FEWEST_ROWS:
         return None
-    found = [_descend(coordinates, pilot, train, work) for train, _test in pilot.folds]
+    threads = pilot.threads(len(pilot.folds), width, work)
+    own = threads.own_work
+    found = threads.map(lambda fold: _descend(coordinates, pilot, fold[0], own), pilot.folds)
     options: dict[str, Array | list[Array]] = {
         "equal": features(np.zeros(width)),
         "learned": [*map(features, found)],

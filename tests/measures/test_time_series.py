@@ -140,7 +140,7 @@ def test_the_shapelets_add_up_to_their_parts(settings):
 
 
 def test_the_strongest_shapelets_lie_on_the_bump():
-    X, y, places = bumps(10, seed=1)
+    X, _, places = bumps(10, seed=1)
     explained = fitted(*bumps(60)[:2], csim.Shapelets(256)).explain(X)
     hits = [
         np.abs(match.steps - place).min() <= 3

@@ -26,10 +26,10 @@ struct Step {
 };
 
 // A factor that the compiler can't leave out. It makes an addition a fused multiply-add, which on
-// AMD's CPUs doesn't wait for the units that take the minimum.
+// AMD's CPUs with AVX-512 doesn't wait for the units that take the minimum. On older ones it would.
 template <class V>
 CSIM_INLINE V opaque_one(const WarpingSpec& spec) {
-  return splat<V>(spec.channels > 0 ? 1 : 0);
+  return splat<V>(kVectorBytes < 64 || spec.channels > 0 ? 1 : 0);
 }
 
 struct Square {
@@ -78,7 +78,8 @@ struct Adtw {
   using Costs = V;
   static constexpr Index kPlanes = 1;
   // The compiler leaves out an addition of -0, but not one of 0.
-  static constexpr Lane<V> kNoWall = std::is_same_v<Power, Square> ? 0.0 : -0.0;
+  static constexpr Lane<V> kNoWall =
+      std::is_same_v<Power, Square> && kVectorBytes == 64 ? 0.0 : -0.0;
   V one;
   V penalty;
   double power;

@@ -163,6 +163,22 @@ class Warper {
             kPlanes, is_banded};
   }
 
+  CSIM_INLINE static Step<V> row_step(const T* channel, Index i, Index channels, V penalty) {
+    const V before = splat<V>(channel[std::max<Index>(i - 1, 0) * channels]);
+    return Step<V>::after(before, splat<V>(channel[i * channels]), penalty);
+  }
+
+  template <Index kPlanes>
+  CSIM_INLINE static Step<V> column_step(const T* strip, Index position) {
+    const T* place = strip + position * kPlanes * kLanes<T>;
+    Step<V> column{load(place), V{}, V{}};
+    if constexpr (kPlanes > 1) {
+      column.direction = load(place + kLanes<T>);
+      column.limit = load(place + 2 * kLanes<T>);
+    }
+    return column;
+  }
+
   // Takes the row above the strip in `cells`, and leaves the last row there.
   template <class Recurrence, bool kBanded, bool kSingle>
   CSIM_NOINLINE static void sweep_strip(const WarpingSpec& spec, const T* strip, const T* query,
@@ -170,6 +186,7 @@ class Warper {
     constexpr Index kPlanes = Recurrence::kPlanes;
     const Recurrence recurrence(spec);
     const Index channels = kSingle ? 1 : spec.channels;
+    const Index last = channels - 1;
     const V penalty = splat<V>(share_of_penalty(spec));
     V next_corner = cells[0];
     V above[kColumns];
@@ -182,24 +199,19 @@ class Warper {
         costs[c] = recurrence.start(kBanded ? load(walls + (c - i) * kLanes<T>)
                                             : splat<V>(Recurrence::kNoWall));
       }
-      for (Index k = 0; k < channels; ++k) {
-        const V before = splat<V>(query[std::max<Index>(i - 1, 0) * channels + k]);
-        const auto row = Step<V>::after(before, splat<V>(query[i * channels + k]), penalty);
+      for (Index k = 0; k < last; ++k) {
+        const Step<V> row = row_step(query + k, i, channels, penalty);
         CSIM_UNROLL
-        for (int c = 0; c < kColumns; ++c) {
-          const T* place = strip + (k * kColumns + c) * kPlanes * kLanes<T>;
-          Step<V> column{load(place), {}, {}};
-          if constexpr (kPlanes > 1) {
-            column.direction = load(place + kLanes<T>);
-            column.limit = load(place + 2 * kLanes<T>);
-          }
-          recurrence.add(costs[c], row, column);
-        }
+        for (int c = 0; c < kColumns; ++c)
+          recurrence.add(costs[c], row, column_step<kPlanes>(strip, k * kColumns + c));
       }
+      // The last channel is added cell by cell, so that its costs need not all be in registers.
+      const Step<V> row = row_step(query + last, i, channels, penalty);
       V corner = next_corner;
       V left = next_corner = load(edge + i * kLanes<T>);
       CSIM_UNROLL
       for (int c = 0; c < kColumns; ++c) {
+        recurrence.add(costs[c], row, column_step<kPlanes>(strip, last * kColumns + c));
         left = recurrence.cell(costs[c], corner, above[c], left);
         corner = above[c];
         above[c] = left;
