@@ -70,13 +70,15 @@ SERIES_STIFFNESS = 0.5
 SERIES_BAND = 0.25
 SERIES_STEPS = (32, 160)
 # What one of them may spend on comparing a series with all others, in cells times (1 + channels).
-ELASTIC_WORK = 5e6
+ELASTIC_WORK = 6e6
 # Their share of the weight at first, and their rate. A milder one leaves them more indefinite.
 ELASTIC_SHARE = 0.35
 SERIES_RATE = 2.0
 # The prior of the weights' logarithms, and the share of its first weight below which a part goes.
 SERIES_WEIGHT_DEVIATION = 0.75
 SERIES_SLIGHT_WEIGHT = 0.3
+# Under that prior, more steps of L-BFGS gain nothing.
+SERIES_WEIGHT_STEPS = 5
 
 # What `compare` proposes. So many samples are looked at.
 PROPOSAL_ROWS = 500
@@ -248,6 +250,8 @@ KERNEL_EXPONENTIAL_RATES = (0.25, 1, 2, 4, 9, 20)
 # Transfers are screened on so many samples, and so many of them go on to all.
 KERNEL_SCREENING_ROWS = 800
 KERNEL_FINALISTS = 2
+# Sharper ones are not screened once one has this many times the least loss so far.
+KERNEL_HOPELESS = 1.25
 # alpha times the number of rows, in units of the kernel's variance, as so many rows tell it.
 KERNEL_RIDGES = 4.0 ** -np.arange(-6, 12)
 KERNEL_VARIANCE_ROWS = 256

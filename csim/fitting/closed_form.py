@@ -28,6 +28,7 @@ from csim.fitting.transfers import TransferOption
 from csim.model.features import FeatureMap, Singles
 from csim.model.landmarks import Landmarks
 from csim.model.linear import Head, LinearModel, Report
+from csim.model.transfer import Exponential
 from csim.solvers.kernel_hinge import KernelHinge, TooManyInMargin
 from csim.solvers.kernel_ridge import KernelRidge, definite_shift, is_definite, is_symmetric
 from csim.support.parameters import is_word
@@ -133,6 +134,8 @@ class ClosedForm:
         for option in self.work.each(options, label, " transfers"):
             step = best_trial(paths[-1]).step if paths else start
             paths.append(self._path(option, step, not (are_ranked and paths)))
+            if self.settings.transfers.is_automatic and _is_past_the_best(paths, options):
+                break
         return paths
 
     def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:
@@ -205,3 +208,11 @@ class ClosedForm:
     def _held_out(self) -> HeldOut:
         (task, labels), tests = self.data.supervision, [test for _train, test in self.folds]
         return HeldOut(as_least_squares(task), labels, tests, self.settings.scorer)
+
+
+def _is_past_the_best(paths: list[list[Trial]], options: list[TransferOption]) -> bool:
+    """Whether only sharper exponentials are left, and the last was already far too sharp."""
+    outcomes = [best_trial(path).outcome for path in paths]
+    best, rest = max(outcomes, key=lambda each: each.merit), options[len(paths) - 1 :]
+    is_hopeless = outcomes[-1].loss > defaults.KERNEL_HOPELESS * best.loss
+    return is_hopeless and all(isinstance(each.transfer, Exponential) for each in rest)

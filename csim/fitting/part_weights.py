@@ -106,12 +106,12 @@ def _learned(
     weights = combined.given_weights
     start = Point(weights, rates, defaults.PART_FIRST_OUTER_RATE, defaults.PART_FIRST_RIDGE)
     search = WeightSearch(problem, start, combined.weight_deviation)
-    found = search.descend(start)
     if combined.has_known_parts:
+        found = search.descend(start, defaults.SERIES_WEIGHT_STEPS)
         kept = found.weights * (found.weights >= defaults.SERIES_SLIGHT_WEIGHT * weights)
         found = found._replace(weights=kept / kept.sum())
     else:
-        found = search.without_doubtful_parts(found)
+        found = search.without_doubtful_parts(search.descend(start))
     return [
         replace(term, weight=float(weight), scaling=replace(own, rate=own.rate and float(rate)))
         for term, own, weight, rate in zip(terms, scalings, *found[:2], strict=True)

@@ -13,7 +13,10 @@ from csim.samples.base import Samples
 
 # A batched or compiled function fills whole strips of rows, so 1/64 of the matrix is done twice.
 _STRIPS = 32
+# Each strip prepares the landmarks anew, so rows that take under a millisecond get fewer.
+_FEW_STRIPS = 6
 _SLOW_ROW_NANOSECONDS = 1e6
+_SLOW_PAIR_NANOSECONDS = 150
 
 
 def store_mirrored(
@@ -21,7 +24,8 @@ def store_mirrored(
 ) -> Array:
     """Compute the lower triangle into `out`, and copy it to the upper one."""
     count, quiet = len(samples), work.quietly()
-    height = max(work.processes(), count // _STRIPS)
+    is_slow = measure.is_mirrored or measure.pair_cost(samples) * count > _SLOW_ROW_NANOSECONDS
+    height = max(work.processes(), count // (_STRIPS if is_slow else _FEW_STRIPS))
     with work.progress("comparing", count**2, " values") as report:
         for first in range(0, count, height):
             last = min(count, first + height)
@@ -38,7 +42,9 @@ def store_mirrored(
 
 def _is_slow(measure: Measure, samples: Samples) -> bool:
     """Whether the pairs outweigh preparing the landmarks anew for each strip."""
-    return measure.pair_cost(samples) * len(samples) > _SLOW_ROW_NANOSECONDS
+    cost = measure.pair_cost(samples)
+    strips = _FEW_STRIPS if cost > _SLOW_PAIR_NANOSECONDS else _STRIPS
+    return cost * len(samples) > _SLOW_ROW_NANOSECONDS * (strips / _STRIPS)
 
 
 def blocks_among(
