@@ -143,3 +143,15 @@ def test_values_are_rdkits():
             each.check_state()
         for contain in CONTAINERS:
             assert_allclose(csim.pairwise(contain(vectors), plain, "minmax"), expected)
+
+
+def test_auto_finds_fingerprints_alone_and_in_a_table(random, tmp_path):
+    y = np.arange(40) % 2
+    items = [Counts(64, {int(label): 2, int(random.integers(2, 64)): 1}) for label in y]
+    assert isinstance(csim.LandmarkClassifier().fit(items, y).similarity_, csim.MinMax)
+    table = pd.DataFrame({"weight": random.normal(size=40), "morgan": column(items)})
+    model = csim.LandmarkClassifier(random_state=0).fit(table[:30], y[:30])
+    assert isinstance(model.similarity_.parts_["morgan"], csim.MinMax)
+    assert_array_equal(model.predict(table[30:]), y[30:])
+    csim.save(model, tmp_path / "model")
+    assert_allclose(csim.load(tmp_path / "model").predict_proba(table), model.predict_proba(table))
