@@ -132,10 +132,10 @@ class ClosedForm:
         """Of options that a screening has ranked, the later get the first's best alpha alone."""
         paths: list[list[Trial]] = []
         for option in self.work.each(options, label, " transfers"):
+            if paths and self.settings.transfers.is_automatic and _is_past_the_best(paths, options):
+                continue  # So that the bar is finished.
             step = best_trial(paths[-1]).step if paths else start
             paths.append(self._path(option, step, not (are_ranked and paths)))
-            if self.settings.transfers.is_automatic and _is_past_the_best(paths, options):
-                break
         return paths
 
     def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:

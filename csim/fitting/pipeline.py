@@ -83,7 +83,8 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
         search = Search(settings, splits, trainer, designs, values, landmark_rows, work, landmarks)
         summarizes = searches or may_have_wild_values(data, landmarks, values, work)
         options = settings.transfers.fit(source, measure.sign, landmark_rows, summarizes)
-        if rest := without_wild_samples(data, values, options[0].fitted.bound, work):
+        bound = np.inf if measure.is_bounded else options[0].fitted.bound
+        if rest := without_wild_samples(data, values, bound, work):
             return fit_linear_model(rest, settings)
         if is_square:
             own = kernel_transfers(settings.transfers, measure)

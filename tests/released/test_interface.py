@@ -11,7 +11,9 @@ RELEASED = json.loads(Path(__file__).with_name("interface.json").read_text())
 def test_released_calls_still_bind():
     present = signatures()
     for name, before in RELEASED["signatures"].items():
-        now = present[name]
+        # An argument may gain a default.
+        required = {each[0] for each in before if each[2] is None}
+        now = [[*each[:2], None] if each[0] in required else each for each in present[name]]
         assert [each for each in before if each not in now] == [], name
         positional = [each for each in before if each[1] == "POSITIONAL_OR_KEYWORD"]
         assert now[: len(positional)] == positional, name

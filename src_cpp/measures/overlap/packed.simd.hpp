@@ -28,7 +28,8 @@ CSIM_INLINE bool pack_group(const Cell* cells, std::uint8_t* to) {
       std::memcpy(&some, cells + bit * kGroupBytes + k, sizeof some);
       const auto is_one = reinterpret_cast<Fields>(some == 1);
       valid &= is_one | reinterpret_cast<Fields>(some == 0);
-      packed |= is_one & static_cast<Field>(1U << bit);
+      const auto mask = static_cast<Field>(1U << bit);
+      packed |= is_one & mask;
     }
     typedef std::uint8_t Bytes __attribute__((vector_size(kLanes<Cell>)));
     const Bytes bytes = __builtin_convertvector(packed, Bytes);
