@@ -59,9 +59,10 @@ class FormulaFinisher final : public Finisher<T> {
 template <class T>
 std::unique_ptr<Finisher<T>> overlap_finisher(const DenseSpec& spec) {
   if (spec.formula == "minmax") return std::make_unique<FormulaFinisher<T, MinMax>>(MinMax{});
-  return with_formula<T>(spec, [](auto formula) -> std::unique_ptr<Finisher<T>> {
-    if constexpr (std::is_same_v<typename decltype(formula)::Term, Product>) {
-      return std::make_unique<FormulaFinisher<T, decltype(formula)>>(formula);
+  return with_formula<T>(spec, [](const auto& formula) -> std::unique_ptr<Finisher<T>> {
+    using Formula = std::decay_t<decltype(formula)>;
+    if constexpr (std::is_same_v<typename Formula::Term, Product>) {
+      return std::make_unique<FormulaFinisher<T, Formula>>(formula);
     } else {
       return nullptr;
     }

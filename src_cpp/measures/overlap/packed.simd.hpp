@@ -28,7 +28,7 @@ CSIM_INLINE bool pack_group(const Cell* cells, std::uint8_t* to) {
       std::memcpy(&some, cells + bit * kGroupBytes + k, sizeof some);
       const auto is_one = reinterpret_cast<Fields>(some == 1);
       valid &= is_one | reinterpret_cast<Fields>(some == 0);
-      const auto mask = static_cast<Field>(1U << bit);
+      const auto mask = static_cast<Field>(std::uint64_t{1} << bit);
       packed |= is_one & mask;
     }
     typedef std::uint8_t Bytes __attribute__((vector_size(kLanes<Cell>)));
