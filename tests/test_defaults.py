@@ -126,7 +126,7 @@ def test_a_seed_gives_one_model_at_any_thread_count(hidden):
 
 
 def test_other_samples_need_a_named_measure():
-    with pytest.raises(ValueError, match=r"takes a table.*csim\.TimeSeries"):
+    with pytest.raises(ValueError, match=r"takes a table.*csim\.Levenshtein.*csim\.TimeSeries"):
         csim.LandmarkClassifier().fit([[1, 2], [3]], [0, 1])
 
 

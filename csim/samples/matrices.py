@@ -18,8 +18,8 @@ from csim.samples import frames
 from csim.samples.items import holds_objects, holds_vectors, read_items, unnested
 
 OTHER_SAMPLES = (
-    "Other samples need a measure for their kind, such as csim.NGrams() or csim.Alignment() "
-    "for text, csim.TimeSeries() or csim.DTW() for series, or csim.Function."
+    "Other samples need a measure for their kind, such as csim.NGrams(), csim.Levenshtein() or "
+    "csim.Alignment() for text, csim.TimeSeries() or csim.DTW() for series, or csim.Function."
 )
 ONE_COLUMN = " Pass a column of vectors alone, as a series, or give each entry a column."
 
