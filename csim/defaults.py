@@ -61,8 +61,8 @@ SHAPELET_CLIP = 6
 SHAPELET_SERIES = 2048
 # The training series keep their features up to this many bytes. More are made again when needed.
 SHAPELET_MEMO_BYTES = 2**30
-# The parts of TimeSeries, each on values and on slopes. Two lengths of shapelets beat twice as many
-# of one. ADTW did better under the power 1 than 2, and no better with several stiffnesses or MSM.
+# The parts of TimeSeries, each on values and on slopes. Two lengths of shapelets match twice as
+# many of one. ADTW did better under the power 1 than 2, and no better with more stiffnesses or MSM.
 SERIES_SHAPELETS = 1024
 SERIES_SHAPELET_LENGTHS = {"short": 5, "long": 11}
 SERIES_STIFFNESS = 0.5

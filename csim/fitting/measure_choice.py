@@ -122,10 +122,8 @@ class MeasureSearch:
         threads = self.pilot.threads(len(options), self.data.samples.width or 0, self.work)
         own = replace(self, work=threads.own_work)
         outcomes = threads.map(lambda measure: self.pilot.run(*own.features(measure)), options)
-        best, outcome = rank_candidates(
-            range(len(options)), outcomes.__getitem__, prefer_first=True
-        )[0]
-        return options[best], outcome
+        tried = zip(options, outcomes, strict=True)
+        return rank_candidates(tried, lambda pair: pair[1], prefer_first=True)[0][0]
 
     def features(self, measure: Measure) -> tuple[Array, Array]:
         some, work = self.data.samples.take(self.pilot.rows), self.work.quietly()

@@ -60,8 +60,6 @@ class Measure(BaseEstimator, Generic[S]):
     is_bounded = False
     # Whether it is a positive semidefinite kernel, or a distance whose every exp(−rate · d) is one.
     is_definite = False
-    # Whether it is known to need no more than a small ridge to be definite.
-    is_nearly_definite = False
     # Whether a sample is like few others, so that a model needs most samples as landmarks.
     is_sparse = False
     # Whether it is a plain distance between rows that `encoded` makes of the samples.
@@ -180,7 +178,7 @@ class Measure(BaseEstimator, Generic[S]):
     @property
     def suits_least_squares(self) -> bool:
         """Whether it is known that kernel ridge regression does well on its values."""
-        return self.is_definite or self.is_nearly_definite
+        return self.is_definite
 
     @property
     def is_mirrored(self) -> bool:

@@ -43,8 +43,9 @@ def store_mirrored(
 def _is_slow(measure: Measure, samples: Samples) -> bool:
     """Whether the pairs outweigh preparing the landmarks anew for each strip."""
     cost = measure.pair_cost(samples)
-    strips = _FEW_STRIPS if cost > _SLOW_PAIR_NANOSECONDS else _STRIPS
-    return cost * len(samples) > _SLOW_ROW_NANOSECONDS * (strips / _STRIPS)
+    # Slow pairs pay for the few strips of a shorter row.
+    share = _FEW_STRIPS / _STRIPS if cost > _SLOW_PAIR_NANOSECONDS else 1
+    return cost * len(samples) > share * _SLOW_ROW_NANOSECONDS
 
 
 def blocks_among(

@@ -5,7 +5,6 @@ import math
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from sklearn.utils import InputTags
 
 from csim import defaults
 from csim.blocks import Array, DType, Work
@@ -51,7 +50,6 @@ class TimeSeries(Combined):
     first_rate: ClassVar[float] = defaults.SERIES_RATE
     weight_deviation: ClassVar[float] = defaults.SERIES_WEIGHT_DEVIATION
     has_known_parts: ClassVar[bool] = True
-    is_nearly_definite = True
 
     def __init__(
         self, weights: str = "learn", channels: str = "last", random_state: Any = 0
@@ -66,9 +64,6 @@ class TimeSeries(Combined):
     def check_parameters(self) -> None:
         check_choice("weights", self.weights, ("learn", "equal"))
         Shapelets(channels=self.channels, random_state=self.random_state).check_parameters()
-
-    def describe_input(self, tags: InputTags) -> None:
-        Shapelets().describe_input(tags)
 
     def for_input(self, X: Any) -> Self:
         return self
@@ -98,6 +93,11 @@ class TimeSeries(Combined):
             is_sound = isinstance(term.measure, SeriesMeasure) and term.columns is None
             require(is_sound, "a part is not one on series")
         super().restore(width)
+
+    @property
+    def suits_least_squares(self) -> bool:
+        """The elastic parts need no more than a small ridge to be definite."""
+        return True
 
     @property
     def given_weights(self) -> Array:

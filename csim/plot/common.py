@@ -38,6 +38,11 @@ def one_sample(model: BaseEstimator, X: Any, sample: int) -> Any:
     return take_items(X.tocsr() if issparse(X) else X, np.arange(count_items(X))[[sample]])
 
 
+def draw_prediction(ax: Axes, model: BaseEstimator, one: Any) -> None:
+    prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
+    ax.set_title(f"predicted: {prediction[0]}", **AS_TYPED)
+
+
 def draw_legend(ax: Axes, own: Sequence[Artist], **place: Any) -> None:
     """Draw a legend. Matplotlib alone would leave out labels that start with an underscore."""
     handles = [each for each in ax.get_legend_handles_labels()[0] if each not in own] + [*own]

@@ -12,7 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from csim.blocks import Array, require_memory
 from csim.measures.emd import EMD
-from csim.plot.common import AS_TYPED, axes_or_new, draw_legend, one_sample
+from csim.plot.common import AS_TYPED, axes_or_new, draw_legend, draw_prediction, one_sample
 from csim.samples.matrices import dense_rows
 from csim.tasks.guess import guess_task
 
@@ -103,9 +103,8 @@ def explanation(
     ax.axhline(0, color="black", linewidth=0.8)
     joint = "\nagainst\n" if hasattr(model, "pairs_") else " against "
     ax.set_xticks(places, [str(name).replace(" against ", joint) for name in names], **AS_TYPED)
-    prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
     ax.set(xlabel=explained.term, ylabel="contribution to the score")
-    ax.set_title(f"predicted: {prediction[0]}", **AS_TYPED)
+    draw_prediction(ax, model, one)
     if shape := shape or _image_shape(model):
         images = [
             np.asarray(dense_rows(each)).reshape(-1, *shape) for each in (one, model.landmarks_)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from csim.plot.common import AS_TYPED, axes_or_new, draw_legend, one_sample
+from csim.plot.common import axes_or_new, draw_legend, draw_prediction, one_sample
 from csim.support.parameters import invalid_parameter
 
 if TYPE_CHECKING:
@@ -73,6 +73,5 @@ def series(
         lines += ax.plot(match.steps, level, linewidth=1, label=label, **style)
     draw_legend(ax, lines, loc="upper center", bbox_to_anchor=(0.5, -0.14), ncols=2)
     ax.set(xlabel="step", ylabel=f"channel {channel}" if closest.sample.shape[1] > 1 else "value")
-    prediction = np.round(p, 3) if (p := model.predict(one)).dtype.kind == "f" else p
-    ax.set_title(f"predicted: {prediction[0]}", **AS_TYPED)
+    draw_prediction(ax, model, one)
     return ax
