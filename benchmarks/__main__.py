@@ -23,6 +23,8 @@ from benchmarks import (
     streaming,
     tangent,
     transport,
+    trust,
+    updates,
 )
 from benchmarks.data import Datasets, MissingData
 from benchmarks.race import HEADLINES
@@ -47,6 +49,8 @@ SUITES = {
         many_landmarks,
         routes,
         combined,
+        trust,
+        updates,
         streaming,
     )
     for function in module.SUITES

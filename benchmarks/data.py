@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
 
@@ -22,6 +23,13 @@ class Split(NamedTuple):
         return model.fit(self.X_train, self.y_train).predict(self.X_test)
 
 
+def random_split(X: Any, y: np.ndarray, seed: int, test_size: float = 0.3) -> Split:
+    X_train, X_test, y_train, y_test = train_test_split(
+        X, y, test_size=test_size, random_state=seed
+    )
+    return Split(X_train, y_train, X_test, y_test)
+
+
 @dataclass(frozen=True)
 class Datasets:
     folder: Path
@@ -37,7 +45,20 @@ class Datasets:
 
         if not (self.folder / f"{name}.csv.gz").exists():
             raise MissingData(f"it needs {name}.csv.gz in the folder given as --data.")
-        return pd.read_csv(self.folder / f"{name}.csv.gz")
+        return pd.read_csv(self.folder / f"{name}.csv.gz", keep_default_na=False, na_values=[""])
+
+    def records(self, name: str) -> tuple[Any, np.ndarray]:
+        """A table's columns, and its last one as y."""
+        table = self.table(f"tables/{name}")
+        return table.iloc[:, :-1], table.iloc[:, -1].to_numpy()
+
+    def pooled(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """All the rows, of both parts if it has a standard split."""
+        arrays = self.arrays(name)
+        if "X" in arrays:
+            return arrays["X"].astype(float), arrays["y"]
+        X, y = (np.concatenate([arrays[f"{k}_train"], arrays[f"{k}_test"]]) for k in "Xy")
+        return X.astype(float), y
 
     def split(self, name: str) -> Split:
         """The standard split, in float32."""

@@ -335,6 +335,30 @@ CALIBRATION_ROWS = 4000
 # The intercept varies by about 1 / √n, which the factor on the scores must not blow up. So that
 # factor has a normal prior, whose variance is this share of n.
 TEMPERATURE_PRIOR = 0.25
+# Below this many samples a fit with nothing to choose runs all folds for that, and else two.
+FEW_TO_HOLD_OUT = 100
+# The prior of each label's factor from scores to logits. Least squares on ±1 suggests about 2.
+LABEL_SLOPE = 2.5
+LABEL_SLOPE_DEVIATION = 2.0
+
+# ---- Intervals and novelty ----
+
+# Novelty goes by at most so many landmarks. Cells have to compare theirs anew, and take fewer:
+# under a costly measure, this share of a cell's rows.
+NOVELTY_LANDMARKS = 8192
+CELL_NOVELTY_LANDMARKS = 4096
+COSTLY_NOVELTY_SHARE = 0.3
+# So many rows tell the landmarks' mean values, and whether the diagonal is level: within this share
+# of its height above the mean.
+NOVELTY_ROWS = 256
+LEVEL_DIAGONAL = 0.02
+# Added to each landmark's radius, as a share of the median, so that a knot of near twins has one.
+LEAST_RADIUS = 0.2
+# Added to each error, as a share of the mean, since levels are often predicted without any.
+NOISE_FLOOR = 0.01
+# The normal prior of the weights of `noise_terms`, which a few dozen samples hardly move.
+NOISE_PRIOR = np.array([0, 0.5, 0.2, 0.2, 0, 0, 0])
+NOISE_DEVIATIONS = np.array([10, 0.3, 0.2, 0.2, 0.2, 0.2, 0.2])
 
 # ---- The penalty and the solver ----
 
@@ -410,3 +434,13 @@ DASK_FEWEST_ROWS = 64
 # `goodness` compares all pairs of as many samples as take this long, within these bounds.
 GOODNESS_NANOSECONDS = 2e10
 GOODNESS_SAMPLES = (100, 1000)
+# Its verdict goes by the share of a constant's errors that a model removes, if that is so many
+# standard errors.
+VERDICT_FOLDS = 4
+VERDICT_ERRORS = 2
+VERDICTS = (
+    (0.8, "is very good for"),
+    (0.5, "is good for"),
+    (0.2, "is fair for"),
+    (0, "is weak for"),
+)

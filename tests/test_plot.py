@@ -91,3 +91,26 @@ def test_parts(ax, blobs):
     assert len(csim.plot.parts(model, blobs[0], ax=ax).collections[1].get_offsets()) == 90
     with pytest.raises(ValueError, match="has parts"):
         csim.plot.parts(csim.LandmarkClassifier().fit(*blobs), blobs[0], ax=ax)
+
+
+def test_intervals_and_calibration_show_what_the_model_gives():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 2))
+    y = X[:, 0] + 0.5 * random.normal(size=1500)
+    model = csim.LandmarkRegressor("euclidean", random_state=0).fit(X[:500], y[:500])
+    bars, inside, outside = csim.plot.intervals(model, X[500:], y[500:], 0.8).collections
+    drawn = np.array(bars.get_segments())[:, :, 1]
+    np.testing.assert_allclose(drawn, model.predict_interval(X[500:], 0.8))
+    assert (
+        len(inside.get_offsets()) == 1000 - len(outside.get_offsets()) == pytest.approx(800, 0.06)
+    )
+    levels = np.array(["$low", "mid_$", "high"])[np.digitize(y, [-1, 1])]
+    ordinal = csim.LandmarkOrdinalRegressor("euclidean", order=["$low", "mid_$", "high"])
+    csim.plot.intervals(ordinal.fit(X[:200], levels[:200]), X, levels).figure.canvas.draw()
+    for labels in (y, y > 0, np.c_[y > 0, y > 1]):
+        own = model if labels is y else csim.LandmarkClassifier("euclidean", random_state=0)
+        own.fit(X[:500], labels[:500])
+        claimed, found = csim.plot.calibration(own, X[500:], labels[500:], 4).lines[0].get_data()
+        np.testing.assert_allclose(found, claimed, atol=0.1)
+    with pytest.raises(ValueError, match="no intervals"):
+        csim.plot.intervals(own, X)

@@ -17,7 +17,7 @@ from csim.dask.pairing import Chunks, Paired
 from csim.dask.source import ONE_TASK, RemoteSource
 from csim.dask.subsets import Reader, hold, join, map_batch, map_chunk, pick
 from csim.dask.variances import mean_and_variance
-from csim.fitting.dataset import Dataset, Result
+from csim.fitting.dataset import Dataset, Job, Result
 from csim.measures.base import Measure
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
@@ -156,14 +156,19 @@ class DaskDataset(Dataset):
         return np.concatenate(compute(tasks))
 
     def map_subsets(
-        self, function: Callable[[Dataset, Work], Result], subsets: list[Array], threads: Threads
+        self,
+        function: Callable[[Dataset, Job, Work], Result],
+        subsets: list[Array],
+        jobs: list[Job],
+        threads: Threads,
     ) -> list[Result]:
         job, tasks = shared((function, Work(1, False, threads.work.max_bytes))), []
         # A task for each subset and chunk would swamp the scheduler.
         step = -(-len(subsets) // _MOST_BATCHES)
-        for batch in (subsets[first : first + step] for first in range(0, len(subsets), step)):
-            rows = np.unique(np.concatenate(batch))
-            places = Payload([np.searchsorted(rows, each) for each in batch])
+        for batch in (slice(first, first + step) for first in range(0, len(subsets), step)):
+            rows = np.unique(np.concatenate(subsets[batch]))
+            own = zip(subsets[batch], jobs[batch], strict=True)
+            places = Payload([(np.searchsorted(rows, some), each) for some, each in own])
             tasks.append(call(map_batch, job, self._gathered(rows), places))
         return [each for batch in compute(persist(tasks)) for each in batch.content]
 

@@ -10,7 +10,7 @@ from csim.blocks import Array, DType, Work
 from csim.blocks.blas import blas_threads
 from csim.dask.chunks import Payload, take
 from csim.dask.source import ONE_TASK
-from csim.fitting.dataset import Dataset, Result
+from csim.fitting.dataset import Dataset, Job, Result
 from csim.measures.base import Measure
 from csim.samples.base import Samples
 from csim.samples.items import join_items
@@ -71,9 +71,9 @@ def map_chunk(
 
 
 def map_batch(
-    job: Payload[tuple[Callable[[Dataset, Work], Result], Work]],
+    job: Payload[tuple[Callable[[Dataset, Job, Work], Result], Work]],
     batch: Gathered,
-    subsets: Payload[list[Array]],
+    subsets: Payload[list[tuple[Array, Job]]],
 ) -> Payload[list[Result]]:
     data, (function, work) = batch.content[0], job.content
     task, labels = data.supervision
@@ -81,4 +81,4 @@ def map_batch(
         values = data.targets.values + task.score_offset
         data = replace(data, labels=replace(labels, y=values.reshape(labels.y.shape)))
     with blas_threads(1):
-        return Payload([function(data.subset(rows), work) for rows in subsets.content])
+        return Payload([function(data.subset(rows), own, work) for rows, own in subsets.content])

@@ -9,6 +9,7 @@ from csim.blocks import Array, Work, allocate
 from csim.blocks.blas import blas_threads
 from csim.diagnostics import margins
 from csim.diagnostics.report import Goodness
+from csim.diagnostics.verdict import held_out_score
 from csim.measures.mirror import store_mirrored
 from csim.measures.registry import as_measure
 from csim.support.parameters import (
@@ -40,7 +41,7 @@ def goodness(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Goodness:
-    """Tell how well a measure suits a task, by the models of goodness behind the method.
+    """Tell how well a measure suits a task: by a held-out score, and by the papers' margins.
 
     The similarities, or minus the distances, are first scaled to at most 1 in size.
 
@@ -65,8 +66,8 @@ def goodness(
     Returns
     -------
     report
-        It prints as a table, and has `margins`, `epsilon(gamma)`, `gamma(epsilon)`,
-        `landmarks(gamma)`, `negative_share` and `asymmetry`.
+        It prints a verdict and a table, and has `verdict`, `score`, `margins`, `epsilon(gamma)`,
+        `gamma(epsilon)`, `landmarks(gamma)`, `negative_share` and `asymmetry`.
     """
     check_choice("task", task, ("auto", "classification", "regression"))
     work, random = Work(n_jobs, verbose), make_generator(random_state)
@@ -113,7 +114,12 @@ def goodness(
             classes = np.unique(labels[rows], return_inverse=True)[1]
             found, bounds = _for_classes(K, classes, check_positive("slope", slope), random)
         asymmetry = np.linalg.norm(K - K.T) / (2 * np.linalg.norm(K) or 1)
-        return Goodness(found, bounds, rows, _negative_share(K, measure.kind), float(asymmetry))
+        spectrum = _negative_share(K, measure.kind), float(asymmetry)
+        y = read_values(y, count)[rows].ravel() if labels is None else classes
+        scores = held_out_score(
+            measure.sign * K, measure.kind, y, labels is not None, random, n_jobs
+        )
+        return Goodness(found, bounds, rows, *spectrum, *scores)
 
 
 Findings = tuple[dict[str, dict[str, Array]], dict[str, dict[str, float]]]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from csim import defaults
 from csim.blocks import Array
 from csim.support.parameters import check_choice, check_positive, invalid_parameter
 from csim.support.printing import format_table
@@ -15,7 +16,7 @@ WEIGHTS = ("uniform", "learned")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Goodness:
-    """How good a measure is for a task, in the papers' terms. It prints as a table.
+    """How good a measure is for a task. It prints a verdict, and a table in the papers' terms.
 
     Attributes
     ----------
@@ -32,6 +33,9 @@ class Goodness:
         similarities, or of the double-centred −D²/2 of distances. It is 0 for a kernel.
     asymmetry : float
         ‖K − Kᵀ‖ / (2 ‖K‖), from 0 to 1.
+    score, chance, score_error : float
+        The cross-validated accuracy, or R², of a model on those samples; that of a constant; and
+        the standard error of their difference.
     """
 
     margins: dict[str, dict[str, Array]]
@@ -39,6 +43,26 @@ class Goodness:
     rows: Array
     negative_share: float
     asymmetry: float
+    score: float = math.nan
+    chance: float = math.nan
+    score_error: float = math.nan
+
+    @property
+    def verdict(self) -> str:
+        """What the held-out score says about the measure, in words."""
+        if math.isnan(self.score):
+            return "There are too few samples to tell how well this measure predicts."
+        is_values = "regression" in self.margins
+        if self.score - self.chance <= defaults.VERDICT_ERRORS * self.score_error:
+            words = "shows no sign of suiting"
+        else:
+            gain = (self.score - self.chance) / (1 - self.chance)
+            words = next(said for least, said in defaults.VERDICTS if gain >= least)
+        name, guess = ("R²", "the mean") if is_values else ("accuracy", "the commonest class")
+        return (
+            f"This measure {words} the task: a model on {len(self.rows)} samples has a held-out "
+            f"{name} of {self.score:.2f}, where {guess} has {self.chance:.2f}."
+        )
 
     def epsilon(self, gamma: Any, model: str | None = None, weights: str = "uniform") -> Any:
         """Return the share of the samples whose margin is below gamma, or whose error is above it.
@@ -143,7 +167,9 @@ class Goodness:
         if "regression" in self.margins:
             header = ["RMS error", "median error", "error at ε = 0.1"]
         return (
+            f"{self.verdict}\n\n"
             f"{format_table(['model', 'weights', *header, 'landmarks'], rows, 2)}\n"
+            "The theorems ask for those landmarks in the worst case. Far fewer usually do.\n"
             f"{len(self.rows)} samples; negative share of the spectrum {self.negative_share:.3f}; "
             f"asymmetry {self.asymmetry:.3f}"
         )

@@ -47,6 +47,7 @@ _PATHS = {
     "report.screening": "screening_",
     "solver.epochs": "n_iter_",
 }
+_PREDICTING = ("similarity_", "landmarks_", "thresholds_", "coef_", "intercept_")
 
 
 def fitted_attributes(model: Model) -> dict[str, object]:
@@ -68,5 +69,8 @@ def with_attribute(model: M, name: str, value: object) -> M:
         owner = getattr(model, owners[0], None) if owners else model
         if len(owners) < 2 and hasattr(owner, field):
             changed = replace(owner, **{field: value})  # type: ignore[type-var]
-            return replace(model, **{owners[0]: changed}) if owners else changed  # type: ignore[arg-type, return-value]
+            found = replace(model, **{owners[0]: changed}) if owners else changed  # type: ignore[arg-type]
+            # The held-out results were another model's.
+            is_stale = name in _PREDICTING and isinstance(found, LinearModel | CellModel)
+            return replace(found, trust=None) if is_stale else found  # type: ignore[type-var, return-value]
     return model

@@ -44,6 +44,7 @@ class Estimator(BaseEstimator, Generic[M]):
         if name.endswith("_") and "_model" in vars(self):
             field = self._read_landmarks(value) if name == "landmarks_" else value
             self._model = with_attribute(self._model, name, field)
+            self.__dict__.pop("_memory", None)  # A warm fit's values may be another measure's.
         super().__setattr__(name, value)
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -155,15 +156,21 @@ class LandmarkEstimator(MeasureEstimator[L]):
 
 
 def read_training(
-    estimator: MeasureEstimator[L], X: Any, landmark_mask: Any = None
+    estimator: MeasureEstimator[L], X: Any, landmark_mask: Any = None, kept: Measure | None = None
 ) -> tuple[Dataset, Settings]:
-    """Return the samples without labels, and the settings of the measure and the landmarks."""
-    measure, work = measure_to_fit(estimator.similarity, X), estimator._work
+    """Return the samples without labels, and the settings of the measure and the landmarks.
+
+    `kept` is the estimator's fitted measure, if that is to read them.
+    """
+    X = X if kept is None else contract.match_columns(estimator, X)
+    measure, work = kept or measure_to_fit(estimator.similarity, X), estimator._work
     dtype = estimator._precision(X)
     names, samples = contract.feature_names_of(X), measure.read(X, dtype, "X", work)
     if names is not None and isinstance(samples, ValueMatrix):
         names = np.array(samples.ids, object)
     contract.require_samples(len(samples))
+    if kept is not None:
+        contract.check_n_features(estimator, samples.width, ". Set warm_start=False to start anew.")
     own = ("random_state", "landmarks", "n_landmarks", "pairs")
     given = {name: getattr(estimator, name) for name in own if hasattr(estimator, name)}
     columns = column_names(X)

@@ -2,11 +2,16 @@
 
 from typing import Any, Self
 
+from sklearn.utils import Tags
+
+from csim.blocks import Array
 from csim.estimators.linear import LinearEstimator, fit_linear
 from csim.estimators.scores import ScoreClassifier
+from csim.estimators.trust import conformal_of
 from csim.support.constructors import with_keywords
-from csim.tasks import Classes, Labels, Task
+from csim.tasks import Classes, Labels, LabelSets, Task
 from csim.tasks.classes import CALIBRATED_LOSSES
+from csim.tasks.label_sets import has_several_labels
 
 
 @with_keywords
@@ -28,6 +33,7 @@ class _Classifier(ScoreClassifier, LinearEstimator):
         ----------
         X : samples that the measure takes
         y : array of shape (n_samples,)
+            `LandmarkClassifier` also takes several labels a sample: 0 or 1, in a column for each.
         sample_weight : array or None
             A sample of weight 0 is neither a landmark nor trained on.
         groups : array or None
@@ -41,6 +47,26 @@ class _Classifier(ScoreClassifier, LinearEstimator):
         """
         return fit_linear(self, X, y, sample_weight, groups, landmark_mask)
 
+    def predict_set(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return conformal sets: the classes that are likely enough not to be ruled out.
+
+        A set is empty if no class is, which is common when `coverage` is below the accuracy.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        coverage : float
+            The share of new samples, drawn like the training ones, whose set is to hold their
+            class, or all their labels.
+
+        Returns
+        -------
+        array of bool, of shape (n_samples, n_classes)
+        """
+        bound = conformal_of(self, "predict_set").bounds(coverage)
+        sets: Array = -self._task.log_probabilities(self._scores(X)) <= bound
+        return sets
+
     def _read_labels(
         self, y: Any, n_samples: int, sample_weight: Any, qid: Any
     ) -> tuple[Task, Labels]:
@@ -51,7 +77,8 @@ class _Classifier(ScoreClassifier, LinearEstimator):
 class LandmarkClassifier(_Classifier):
     """A linear classifier on each sample's similarities to a few landmarks.
 
-    With more than two classes, each is learned against the rest.
+    With more than two classes, each is learned against the rest. With a column of y for each label,
+    a sample may have any number of them, and each label gets its own probability.
 
     Parameters
     ----------
@@ -94,6 +121,9 @@ class LandmarkClassifier(_Classifier):
     scoring : str, scorer or None
         What validation maximises. None minimises the log loss of the calibrated scores.
     class_weight : dict, "balanced" or None
+    warm_start : bool
+        Whether the next `fit` keeps the measure, transfer and alpha that were chosen. Give it all
+        the samples, old and new. Under a costly measure, pairs are then compared only once.
     dtype : float32, float64 or None
         The working precision. None is float32 if X is, else float64.
     max_memory : str, int or None
@@ -135,6 +165,18 @@ class LandmarkClassifier(_Classifier):
 
     n_nonzero: int | None = None
     n_cells: int | str = "auto"
+    warm_start: bool = False
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _read_labels(
+        self, y: Any, n_samples: int, sample_weight: Any, qid: Any
+    ) -> tuple[Task, Labels]:
+        kind = LabelSets if has_several_labels(y) else Classes
+        return kind.read(y, n_samples, sample_weight, self.class_weight, self.loss)
 
 
 @with_keywords

@@ -1,6 +1,7 @@
 """The base of the linear estimators on landmarks: parameters in, one fit, attributes out."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -9,8 +10,11 @@ from csim.blocks import Array
 from csim.estimators.base import LandmarkEstimator, adopt, model_of, read_training, set_model
 from csim.estimators.embeddings import LandmarkEmbedding
 from csim.estimators.explanation import Explanation, explain_cells, explain_scores, with_details
+from csim.estimators.trust import novelty_of, scores_and_noise, trust_of
+from csim.estimators.warm import is_same, snapshot
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import check_cv_parameter
+from csim.fitting.pair_memory import PairMemory
 from csim.fitting.pipeline import fit_linear_model
 from csim.fitting.settings import (
     LinearSettings,
@@ -69,12 +73,24 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
             solver=self.solver,
             whiten=check_whiten(self.whiten, shared.n_pairs is None),
             is_loss_automatic=is_word(self.loss, "auto"),
+            is_alpha_automatic=is_word(self.alpha, "auto"),
+            is_whiten_automatic=is_word(self.whiten, "auto"),
             n_cells=None if is_word(n_cells, "auto") else check_count("n_cells", n_cells, "'auto'"),
             max_iter=self.max_iter,
             tol=self.tol,
             cv=check_cv_parameter(self.cv),
             scorer=check_scoring(self.scoring),
         )
+
+    def _earlier_fit(self) -> tuple[LinearModel | CellModel | None, bool, PairMemory | None]:
+        """Return the model whose measure to keep, whether to keep its choices, and its values."""
+        if not check_flag("warm_start", getattr(self, "warm_start", False)):
+            return None, False, None
+        before, now = getattr(self, "_fitted_with", None), snapshot(self)
+        if before is None or not is_same(before[0], now[0]):
+            return None, False, PairMemory()
+        memory = PairMemory(getattr(self, "_memory", PairMemory()).earlier)
+        return self._model, is_same(before[1], now[1]), memory
 
     def _attributes(
         self, model: LinearModel | CellModel, inputs: dict[str, object]
@@ -91,6 +107,8 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
             )
             set_model(embedding, features, inputs)
             attributes["embedding_"] = embedding
+        if hasattr(self, "warm_start"):
+            attributes["_fitted_with"] = snapshot(self)
         if isinstance(model.task, Classes):
             attributes["loss_"] = model.task.loss
         if hasattr(self, "n_cells"):
@@ -122,6 +140,26 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
             explained = self._explain_heads(model, samples, centered)
         return with_details(explained, model, samples, work)
 
+    def novelty(self, X: Any) -> Array:
+        """Return how unlike the training samples each of these is, from 0 to 1.
+
+        It is the share of held-out training samples that are more familiar. So under any measure,
+        about 5% of ordinary samples score above 0.95.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+
+        Returns
+        -------
+        array of shape (n_samples,)
+        """
+        trust, work = trust_of(self, "novelty"), self._work
+        return novelty_of(model_of(self), trust, self._read_new(X, work), work)
+
+    def _scores_and_noise(self, X: Any) -> tuple[Array, Array]:
+        return scores_and_noise(model_of(self), self._read_new(X, self._work), self._work)
+
     def _explain_heads(self, model: LinearModel, samples: Samples, centered: bool) -> Explanation:
         values = model.landmarks.compare(samples, self._work).stored(self._work)
         work, features = self._work.quietly(), []
@@ -152,7 +190,15 @@ def fit_linear(
 ) -> Linear:
     """Fit an estimator. If X is a sample of a larger data set, `extend` gives the whole."""
     require_y(y, estimator)
-    data, settings = read_training(estimator, X, landmark_mask)
+    last, keeps_choices, memory = estimator._earlier_fit()
+    kept = None if last is None or last.landmarks.measure.n_matrices else last.landmarks.measure
+    data, shared = read_training(estimator, X, landmark_mask, kept)
     task, labels = estimator._read_labels(y, len(data.samples), sample_weight, qid)
     data = extend(data.labelled(task, labels, groups))
-    return adopt(estimator, fit_linear_model(data, estimator._settings(settings)), data)
+    shared = replace(shared, memory=memory if data.is_local else None)
+    settings = replace(estimator._settings(shared), last=last, keeps_choices=keeps_choices)
+    adopt(estimator, fit_linear_model(data, settings), data)
+    estimator.__dict__.pop("_memory", None)
+    if memory is not None:
+        estimator.__dict__["_memory"] = PairMemory(memory.kept)
+    return estimator

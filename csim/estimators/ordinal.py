@@ -10,6 +10,7 @@ from sklearn.utils.metaestimators import available_if
 from csim.blocks import Array
 from csim.estimators.base import model_of
 from csim.estimators.linear import LinearEstimator, fit_linear
+from csim.estimators.trust import conformal_of
 from csim.solvers.objective import loss_name
 from csim.support.constructors import with_keywords
 from csim.support.parameters import check_choice, is_word
@@ -41,7 +42,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, cv, class_weight, dtype, max_memory, n_jobs
         As in `LandmarkClassifier`.
-    random_state, verbose
+    random_state, verbose, warm_start
         As in `LandmarkClassifier`.
 
     Attributes
@@ -62,6 +63,7 @@ class LandmarkOrdinalRegressor(LinearEstimator):
     n_nonzero: int | None = None
     n_cells: int | str = "auto"
     class_weight: Any = None
+    warm_start: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -121,6 +123,26 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         array of shape (n_samples,)
         """
         return self._task.predict(self._scores(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return conformal ranges of levels, which always hold the predicted one.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        coverage : float
+            The least share of new samples, drawn like the training ones, whose level is to lie
+            inside.
+
+        Returns
+        -------
+        array of shape (n_samples, 2)
+            The lowest and the highest label.
+        """
+        bounds = conformal_of(self, "predict_interval").bounds(coverage)
+        scores, noise = self._scores_and_noise(X)
+        ends = [self._task.predict(scores + side * bounds * noise) for side in (-1, 1)]
+        return np.stack(ends, axis=-1)
 
     def _has_probabilities(self) -> bool:
         if not is_word(loss_name(self.loss), "auto", "logistic"):

@@ -28,7 +28,7 @@ class LandmarkRanker(LinearEstimator):
     scoring : str, scorer or None
         What validation maximises, without regard to queries. None minimises the loss, which
         is a steadier guide than NDCG.
-    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius
+    similarity, n_landmarks, landmarks, n_nonzero, transfer, penalty, alpha, radius, warm_start
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, dtype, max_memory, n_jobs, random_state, verbose
         As in `LandmarkClassifier`.
@@ -47,6 +47,7 @@ class LandmarkRanker(LinearEstimator):
 
     k: int | None = 10
     n_nonzero: int | None = None
+    warm_start: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

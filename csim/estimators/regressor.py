@@ -2,13 +2,16 @@
 
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import RegressorMixin
 from sklearn.utils import Tags
 
 from csim.blocks import Array
 from csim.estimators.base import model_of
 from csim.estimators.linear import LinearEstimator, fit_linear
+from csim.estimators.trust import conformal_of
 from csim.support.constructors import with_keywords
+from csim.support.parameters import check_flag
 from csim.tasks import Labels, Numbers, Task
 
 
@@ -31,7 +34,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
         As in `LandmarkClassifier`.
     fit_intercept, solver, whiten, max_iter, tol, cv, dtype, max_memory, n_jobs, random_state
         As in `LandmarkClassifier`.
-    verbose
+    verbose, warm_start
         As in `LandmarkClassifier`.
 
     Attributes
@@ -47,6 +50,7 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
     n_nonzero: int | None = None
     n_cells: int | str = "auto"
     epsilon: float | str = "auto"
+    warm_start: bool = False
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -79,18 +83,46 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
         """
         return fit_linear(self, X, y, sample_weight, groups, landmark_mask)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: Any, return_std: bool = False) -> Array | tuple[Array, Array]:
         """Return the outputs, in float64.
 
         Parameters
         ----------
         X : samples that the measure takes
+        return_std : bool
+            Whether to return the root mean square error to expect of each output too.
 
         Returns
         -------
-        array of shape (n_samples,) or (n_samples, n_outputs)
+        array of shape (n_samples,) or (n_samples, n_outputs), or with `return_std` two of those
         """
-        return model_of(self).task.predict(self._scores(X))
+        task = model_of(self).task
+        if not check_flag("return_std", return_std):
+            return task.predict(self._scores(X))
+        deviations = conformal_of(self, "return_std").deviations
+        scores, noise = self._scores_and_noise(X)
+        outputs = task.predict(scores)
+        return outputs, (noise * deviations).reshape(outputs.shape)
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Array:
+        """Return conformal intervals, which are wider where samples are noisy or unfamiliar.
+
+        Parameters
+        ----------
+        X : samples that the measure takes
+        coverage : float
+            The share of new samples, drawn like the training ones, whose value is to lie inside.
+            It holds for each output on its own.
+
+        Returns
+        -------
+        array of shape (n_samples, 2) or (n_samples, n_outputs, 2)
+            The lower and the upper ends.
+        """
+        bounds = conformal_of(self, "predict_interval").bounds(coverage)
+        scores, noise = self._scores_and_noise(X)
+        ends = [model_of(self).task.predict(scores + side * bounds * noise) for side in (-1, 1)]
+        return np.stack(ends, axis=-1)
 
     def _read_labels(
         self, y: Any, n_samples: int, sample_weight: Any, qid: Any

@@ -15,7 +15,6 @@ from csim.fitting.transfers import TransferOption
 from csim.fitting.validation import Validation
 from csim.tasks import Labels, Task
 from csim.tasks.base import Scorer
-from csim.tasks.calibration import calibrate
 
 
 @dataclass(frozen=True)
@@ -82,11 +81,7 @@ class HeldOut:
         return [trials[step] for step in sorted(trials)]
 
     def outcome(self, outputs: Array) -> Outcome:
-        if self.task.has_classes:
-            loss = calibrate(outputs, self.labels)[1]
-        else:
-            squares = np.square(outputs - self._wanted).mean(axis=1)
-            loss = float(np.average(squares, weights=self.labels.weights)) / 2
+        loss = self.task.held_out_loss(outputs, self.labels)
         score = None if self.scorer is None else mean_score(self._scores(outputs))
         return Outcome(np.array([loss]), score)
 
@@ -95,10 +90,6 @@ class HeldOut:
         losses, none = np.array([trial.outcome.loss for trial in trials]), np.empty(0)
         choices, by_score = [trial.choice for trial in trials], self.scorer is not None
         return Validation(choices, scores, none, none, losses, by_score, self.rows, none)
-
-    @cached_property
-    def _wanted(self) -> Array:
-        return self.task.targets(self.labels).values
 
     def _scores(self, outputs: Array) -> list[float]:
         parts = np.split(outputs, np.cumsum([len(test) for test in self.tests])[:-1])

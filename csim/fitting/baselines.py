@@ -61,7 +61,7 @@ def fit_stumps(data: Dataset, settings: Settings, n_candidates: int) -> StumpMod
     votes[~votes.any(axis=1), 0] = 1
     pool = replace(pool, pairs=stumps[..., :2].reshape(-1, 2).astype(np.int64))
     coef = votes / votes.sum(axis=1, keepdims=True)
-    return StumpModel(task, pool.for_pairs(coef.ravel() > 0), coef, thresholds, learnable)
+    return StumpModel(task, pool.for_pairs(coef.ravel() > 0)[0], coef, thresholds, learnable)
 
 
 def fit_neighbors(data: Dataset, settings: Settings) -> NeighborModel:

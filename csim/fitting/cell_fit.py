@@ -12,6 +12,7 @@ from csim.blocks import Array, Blocks, DType, Work
 from csim.blocks.pool import Threads
 from csim.fitting.cell_factors import improved_factors
 from csim.fitting.dataset import Dataset
+from csim.fitting.folds import left_out_together
 from csim.fitting.least_squares import (
     allows_least_squares,
     as_numbers,
@@ -46,12 +47,23 @@ class CellChoice(NamedTuple):
     alpha: float
 
 
+class CellJob(NamedTuple):
+    """What is particular to one cell."""
+
+    # The positions of its rows whose held-out scores are wanted.
+    tested: Array
+    # Those that an earlier fit has learned.
+    factors: Array | None
+
+
 class FittedCell(NamedTuple):
     # Its `columns` are positions among its own rows.
     cell: Cell
     coef: Array
     n_iter: int = 1
     converged: bool = True
+    # The scores of the tested rows, each from a fit without it, if the closed form gives those.
+    left_out: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -78,15 +90,20 @@ class CellPlan:
         room = work.max_bytes / (defaults.CELL_PAIR_BYTES * size**2)
         return Threads(max(1, int(min(work.threads(), room, count))), work)
 
-    def fit(self, choice: CellChoice, data: Dataset, work: Work) -> FittedCell:
-        problem = CellProblem(self, data, choice.measure, work)
-        return problem.compared(choice.rounds).solver(choice.transfer).solve(choice.alpha)
+    def fit(self, choice: CellChoice, data: Dataset, job: CellJob, work: Work) -> FittedCell:
+        known = [] if job.factors is None else [job.factors] * choice.rounds
+        cell = CellProblem(self, data, choice.measure, work, known).compared(choice.rounds)
+        if (memory := self.settings.memory) is not None:
+            memory.keep(cell.data.samples, cell.landmarks, cell.values, self.settings.work)
+        return cell.solver(choice.transfer).solve(choice.alpha, job.tested)
 
 
 def plan_cells(data: Dataset, settings: LinearSettings, sizes: CellSizes, seed: int) -> CellPlan:
+    # A plan travels to Dask's workers, which need no earlier model.
+    settings = replace(settings, last=None)
     has_closed_form, baseline = allows_least_squares(data, settings), None
     # Encoded columns vary by about 1, and classes need no more than a few digits of a score.
-    is_rough = settings.alphas is None and data.targets.kind.has_classes and has_closed_form
+    is_rough = settings.is_alpha_automatic and data.targets.kind.has_classes and has_closed_form
     dtype = np.dtype(np.float32) if is_rough and settings.measure.is_encoded else data.dtype
     # Cells must agree on what a score means, so ranks get their thresholds afterwards.
     if has_closed_form or data.targets.kind.has_ranks:
@@ -181,15 +198,17 @@ class CellSolver:
             return defaults.KERNEL_RIDGES * kernel_variance(self._some_among) / plan.sizes.usual
         return self._search.grid(self.option).alphas
 
-    def solve(self, alpha: float) -> FittedCell:
+    def solve(self, alpha: float, tested: Array | None = None) -> FittedCell:
         plan, data, values = self.compared.plan, self.compared.data, self.compared.values
-        if plan.has_closed_form and plan.settings.alphas is None:
+        if plan.has_closed_form and plan.settings.is_alpha_automatic:
             # The ridge that suits a density of samples is the same in cells of any size.
             alpha *= plan.sizes.usual / values.n_rows
         if plan.has_closed_form and self._is_square:
-            return FittedCell(
-                self._cell, self._ridge.solve(alpha, plan.settings.alphas is None)[0].T
-            )
+            ridge, left_out = self._ridge, None
+            coef = ridge.solve(alpha, plan.settings.is_alpha_automatic)[0].T
+            if tested is not None and len(tested) and ridge.is_definite:
+                left_out = ridge.held_out(alpha, left_out_together(data), tested)
+            return FittedCell(self._cell, coef, left_out=left_out)
         work, gain = self.compared.work, 1 / math.sqrt(values.n_cols)
         source = LocalSource(self._cell.features(values, gain, work), work)
         alphas = np.full(len(data.targets.outputs), alpha)

@@ -61,6 +61,7 @@ class CellSearch:
     plan: CellPlan
     # The rows of some cells, and some drawn at random. All else counts positions among these.
     data: Dataset
+    rows: Array
     # For each cell its training rows, and the held-out rows whose best cell it is.
     cells: list[Fold]
     # The random rows that are not held out, for a single model to train on.
@@ -74,6 +75,7 @@ class CellSearch:
     ) -> "CellSearch | None":
         """Take the cells of some sampled rows, drawn evenly from the classes or levels."""
         data, random = splits.data, splits.random(5)
+        plan = replace(plan, settings=replace(plan.settings, memory=None))
         shares = np.ones(len(sampled)) if strata is None else 1 / np.bincount(strata)[strata]
         homes = parts.homes[sampled[np.argsort(random.exponential(1 / shares))]]
         order = homes[np.sort(np.unique(homes, return_index=True)[1])]
@@ -97,7 +99,7 @@ class CellSearch:
             ]
             if cells := [fold for fold in cells if all(map(len, fold))]:
                 others = train[np.isin(rows[train], drawn)]
-                return CellSearch(plan, some, cells, others)
+                return CellSearch(plan, some, rows, cells, others)
         return None
 
     @property

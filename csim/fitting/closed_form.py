@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,9 +22,9 @@ from csim.fitting.least_squares import (
     responses,
 )
 from csim.fitting.screening import Screening
-from csim.fitting.search import Choice
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption
+from csim.fitting.trust import Compared, Scored
 from csim.model.features import FeatureMap, Singles
 from csim.model.landmarks import Landmarks
 from csim.model.linear import Head, LinearModel, Report
@@ -32,7 +32,7 @@ from csim.model.transfer import Exponential
 from csim.solvers.kernel_hinge import KernelHinge, TooManyInMargin
 from csim.solvers.kernel_ridge import KernelRidge, definite_shift, is_definite, is_symmetric
 from csim.support.parameters import is_word
-from csim.tasks import Classes, Numbers
+from csim.tasks import Classes
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,17 @@ class ClosedForm:
     work: Work
     # None for least squares. For the squared hinge, the largest share of samples within a margin.
     margin_share: float | None = None
+    # What `_whole` gave last, which the final solution may need again.
+    _latest: list[tuple[TransferOption, KernelRidge | KernelHinge, Array, float]] = field(
+        default_factory=list, init=False
+    )
 
     def fit(self, options: list[TransferOption], random: np.random.Generator) -> LinearModel:
         if not self.settings.transfers.is_automatic:
-            return self._fit(options, defaults.KERNEL_FIRST_RIDGE, None, None)
+            last = self.settings.last if self.settings.keeps_choices else None
+            was_hinge = last is not None and last.task.has_classes and last.task.loss != "squared"
+            own = replace(self, margin_share=1.0) if was_hinge else self
+            return own._fit(options, defaults.KERNEL_FIRST_RIDGE, None, None)
         # Automatic transfers are screened on some of the samples, and the best validated on all.
         some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
         with some._blas_threads():
@@ -76,29 +83,31 @@ class ClosedForm:
         is_open = len(options) > 1 or len(settings.alphas or ()) != 1
         task = as_least_squares(task) if task.has_classes else task
         task = task if self.margin_share is None else replace(task, loss="squared_hinge")
-        calibration, results = Calibration(task), None
         with self._blas_threads():
-            if is_open or not isinstance(task, Numbers):
-                paths = paths or self._paths(options, start, "validating", screening is not None)
-                trials = [trial for path in paths for trial in path]
-                best, labels = best_trial(trials), self._held_out.labels
-                choice = best.choice
-                calibration = Calibration.of(task, best.outputs, labels, settings.fit_intercept)
-                results = self._held_out.validation(trials).report() if is_open else None
-            else:
-                choice = Choice(options[0], *settings.alphas or ())
+            paths = paths or self._paths(options, start, "validating", screening is not None)
+            trials = [trial for path in paths for trial in path]
+            best, labels = best_trial(trials), self._held_out.labels
+            choice = best.choice
+            calibration = Calibration.of(task, best.outputs, labels, settings.fit_intercept)
+            results = self._held_out.validation(trials).report() if is_open else None
             with self.work.progress("training", 1, " fits") as advance:
-                kernel = self._kernel(choice.option)
-                centre = kernel.mean(axis=0, dtype=np.float64)
-                coef, intercept = self._solver(choice.option, kernel).solve(choice.alpha)
+                solver, centre = self._whole(choice.option)[:2]
+                coef, intercept = solver.solve(choice.alpha)
                 advance(1)
+        del solver
+        self._latest.clear()
         # Ψ divides by this.
         root, task = math.sqrt(self._size), calibration.task
         weights = calibration.weights(root * coef.T, intercept, self.data.targets)
         features = FeatureMap(Singles(self._size), choice.option.fitted)
         head = Head(features, np.arange(task.n_problems), centre / root)
-        report = Report(choice.option.transfer, choice.alpha, 1, results, screening, "kernel")
-        return LinearModel(task, *weights, self.landmarks, (head,), report)
+        chosen = choice.option.transfer, choice.alpha
+        report = Report(*chosen, 1, results, screening, "kernel", self._size)
+        compared = Compared.of(
+            self.data, self.landmarks, self.values, np.arange(self._size), self.work
+        )
+        trust = compared.trust(task, Scored(self._held_out.rows, calibration.scores(best.outputs)))
+        return LinearModel(task, *weights, self.landmarks, (head,), report, trust)
 
     def _hinge_trial(self, best: Trial, slack: float) -> Trial | None:
         """Return the squared hinge's best trial, if it beats least squares at no more cost."""
@@ -139,19 +148,28 @@ class ClosedForm:
         return paths
 
     def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:
-        kernel, given = self._kernel(option), self.settings.alphas
-        alphas = np.array(given or defaults.KERNEL_RIDGES * kernel_variance(kernel) / self._size)
-        scores_at = self._held_out_scores(option, kernel)
+        variance, given = self._whole(option)[2], self.settings.alphas
+        alphas = np.array(given or defaults.KERNEL_RIDGES * variance / self._size)
+        scores_at = self._held_out_scores(option)
         return self._held_out.follow(option, alphas, scores_at, None if given else start, walks)
 
-    def _held_out_scores(self, option: TransferOption, kernel: Array) -> Callable[[float], Array]:
+    def _whole(self, option: TransferOption) -> tuple[KernelRidge | KernelHinge, Array, float]:
+        """Return the solver on all samples, with the kernel's mean row and its variance."""
+        if not self._latest or self._latest[0][0] is not option:
+            self._latest.clear()
+            kernel = self._kernel(option)
+            moments = kernel.mean(axis=0, dtype=np.float64), kernel_variance(kernel)
+            self._latest.append((option, self._solver(option, kernel), *moments))
+        return self._latest[0][1:]
+
+    def _held_out_scores(self, option: TransferOption) -> Callable[[float], Array]:
         """Leave one out where that is exact, and otherwise go by the folds."""
         # Without its group, a sample beyond the margin might no longer be.
         is_exact = self.margin_share is None or self.data.groups is None
-        if is_word(self.settings.cv, "auto") and is_exact:
-            if (solver := self._solver(option, kernel)).is_definite:
-                return lambda alpha: solver.held_out(alpha, self._groups)[self._held_out.rows]
-            kernel = self._kernel(option)
+        solver = self._whole(option)[0]
+        if is_word(self.settings.cv, "auto") and is_exact and solver.is_definite:
+            return lambda alpha: solver.held_out(alpha, self._groups, self._held_out.rows)
+        kernel = self._kernel(option)
         parts = [
             (self._solver(option, kernel[np.ix_(train, train)], train), kernel[np.ix_(test, train)])
             for train, test in self.folds
@@ -188,7 +206,7 @@ class ClosedForm:
         if self.margin_share is not None:
             most = self.margin_share * len(y)
             return KernelHinge(kernel, y, targets.weights, self.settings.fit_intercept, most)
-        if not known and self.settings.whiten is None and is_symmetric(kernel):
+        if not known and self.settings.is_whiten_automatic and is_symmetric(kernel):
             # A cap, above all, takes a definite measure's diagonal away. Putting enough of one back
             # keeps leaving one out exact.
             known = True

@@ -19,6 +19,7 @@ from csim.solvers.targets import Targets
 from csim.tasks import Labels, Numbers, Task
 from csim.tasks.labels import check_length
 
+Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
@@ -70,12 +71,18 @@ class Dataset:
         return function(self.samples, work)
 
     def map_subsets(
-        self, function: Callable[["Dataset", Work], Result], subsets: list[Array], threads: Threads
+        self,
+        function: Callable[["Dataset", Job, Work], Result],
+        subsets: list[Array],
+        jobs: list[Job],
+        threads: Threads,
     ) -> list[Result]:
-        """Return what a function gives for each of these subsets of all the rows."""
-        return threads.map(
-            lambda rows: function(self.subset(rows), threads.own_work), subsets, "fitting"
-        )
+        """Return what a function gives for each of these subsets of all the rows, with its job."""
+
+        def run(number: int) -> Result:
+            return function(self.subset(subsets[number]), jobs[number], threads.own_work)
+
+        return threads.map(run, range(len(subsets)), "fitting")
 
     def labelled(self, task: Task, labels: Labels, groups: Any = None) -> "Dataset":
         """Return the data with its labels, and without the rows of weight 0."""

@@ -57,6 +57,15 @@ def first_fold(cv: Any, data: Dataset, random: np.random.Generator) -> list[Fold
     )[:1]
 
 
+def dealt_folds(data: Dataset, random: np.random.Generator) -> list[Fold]:
+    """Return folds however few the samples are. They are too few to choose by."""
+    rows, groups = np.arange(len(data.samples)), _joined_groups(data)
+    tests = _deal(data, defaults.FOLDS, random)
+    if groups is not None:
+        tests = [np.flatnonzero(groups % defaults.FOLDS == k) for k in range(defaults.FOLDS)]
+    return [(np.setdiff1d(rows, test), test) for test in tests if 0 < len(test) < len(rows)]
+
+
 def keep_rows(folds: Sequence[Fold], rows: Array, n_rows: int) -> list[Fold]:
     """Return the folds of these rows alone, as positions among them."""
     places = np.full(n_rows, -1)
@@ -80,7 +89,9 @@ def minority_of(data: Dataset) -> Array:
 
 def _classes(data: Dataset) -> Array:
     task, labels = data.supervision
-    return labels.y if task.has_classes else np.zeros(len(labels.y), np.int64)
+    return (
+        labels.y if task.has_classes and labels.y.ndim == 1 else np.zeros(len(labels.y), np.int64)
+    )
 
 
 def _given_groups(data: Dataset) -> Array | None:

@@ -18,7 +18,8 @@ from csim.solvers.objective import Objective
 from csim.solvers.source import LocalSource
 from csim.solvers.targets import Hyperplanes, Targets
 from csim.solvers.trainer import Trainer
-from csim.tasks import Classes, Labels, Numbers, Queries, Ranks, Task
+from csim.tasks import Classes, Labels, LabelSets, Numbers, Queries, Ranks, Task
+from csim.tasks.calibration import calibrate_each
 
 # A weak prior on the slope of a score in ranks, which is usually between 1 and 5.
 _SLOPE_VARIANCE = 100
@@ -106,12 +107,15 @@ class Calibration:
     """A task that has learned from held-out scores, and the line that those are to pass through."""
 
     task: Task
-    slope: float = 1.0
-    shift: float = 0.0
+    # Numbers, or one for each problem.
+    slope: Array | float = 1.0
+    shift: Array | float = 0.0
 
     @staticmethod
     def of(task: Task, scores: Array, labels: Labels, fit_intercept: bool) -> "Calibration":
         """For ranks, the task's own loss sets the line and the thresholds."""
+        if isinstance(task, LabelSets) and task.needs_calibration:
+            return Calibration(task, *calibrate_each(scores, labels, fit_intercept)[:2])
         if not isinstance(task, Ranks):
             return Calibration(task.calibrated(scores, labels))
         objective = Objective(task.loss, 0, np.inf, fit_intercept)
@@ -126,19 +130,23 @@ class Calibration:
         line = float(planes.coef[0, 0]), float(planes.intercept[0])
         return Calibration(task.with_thresholds(planes.thresholds[0]), *line)
 
+    def scores(self, outputs: Array) -> Array:
+        return self.slope * outputs + self.shift
+
     def weights(
         self, coef: Array, intercept: Array, targets: Targets
     ) -> tuple[Array, Array | float]:
         """Return `coef_` and `intercept_`."""
-        planes = Hyperplanes(self.slope * coef, self.slope * intercept + self.shift, np.empty(0))
+        scaled = np.reshape(self.slope, (-1, 1)) * coef
+        planes = Hyperplanes(scaled, self.scores(intercept), np.empty(0))
         planes = targets.with_constant_scores(planes)
         return Weights.in_task_shape(self.task, np.ascontiguousarray(planes.coef), planes.intercept)
 
     def losses(self, scores: Array, labels: Labels) -> Array:
         """Return terms that sum to the mean log loss, or for numbers to the mean squared error."""
-        task, scores = self.task, self.slope * scores + self.shift
+        task, scores = self.task, self.scores(scores)
         if isinstance(task, Classes | Ranks):
-            each = -np.log(task.probabilities(scores)[np.arange(len(scores)), labels.y] + 1e-15)
+            each = task.log_losses(scores, labels)
         else:
             each = np.square(scores - task.targets(labels).values).mean(axis=1)
         weights = np.ones(len(each)) if labels.weights is None else labels.weights

@@ -54,9 +54,16 @@ def partition(
     random: np.random.Generator,
     work: Work,
 ) -> Partition:
-    """Place the regions on a sample, and share out all the rows. A region left empty is dropped."""
+    """Place the regions on a sample, and share out all the rows."""
     regions = _find_regions(sample, measure, sizes, random, work.quietly())
-    found = data.map_samples(partial(_nearest_cells, regions), work)
+    return share_out(data, regions, sizes, work)[0]
+
+
+def share_out(
+    data: Dataset, regions: Regions, sizes: CellSizes, work: Work
+) -> tuple[Partition, Array]:
+    """Share the rows out among the regions. Also return the numbers of those that got any."""
+    found = data.map_samples(partial(nearest_cells, regions), work)
     cells, gaps = np.hsplit(found, 2)
     cells = cells.astype(np.int64)
     counts = np.bincount(cells[:, 0], minlength=len(regions))
@@ -69,12 +76,11 @@ def partition(
     widths = np.array([gaps[rows[-1], ranks[-1]] for ranks, rows in places])
     members = np.ascontiguousarray(regions.members[:, kept])
     regions = Regions(regions.prototypes, members, regions.offsets[kept], widths)
-    return Partition(
-        regions, [np.sort(rows) for _, rows in places], np.searchsorted(kept, cells[:, 0])
-    )
+    homes = np.searchsorted(kept, cells[:, 0])
+    return Partition(regions, [np.sort(rows) for _, rows in places], homes), kept
 
 
-def _nearest_cells(regions: Regions, samples: Samples, work: Work) -> Array:
+def nearest_cells(regions: Regions, samples: Samples, work: Work) -> Array:
     """Return for each sample its best cells, and then their gaps."""
     prototypes, count, quiet = regions.prototypes, len(samples), work.quietly()
     encoded, parts = prototypes.encoded(), []

@@ -6,15 +6,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from csim import defaults
 from csim.blocks import Array
 from csim.blocks.storage import cache_values
 from csim.fitting.cell_sizes import cell_sizes, check_cells
-from csim.fitting.cells import fit_cells
+from csim.fitting.cells import fit_cells, refit_cells
 from csim.fitting.closed_form import ClosedForm
 from csim.fitting.dataset import Dataset
-from csim.fitting.folds import make_folds
-from csim.fitting.least_squares import kernel_transfers
+from csim.fitting.held_out_scores import HeldOutScores
+from csim.fitting.least_squares import Calibration, kernel_transfers
 from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
 from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
@@ -29,13 +28,14 @@ from csim.fitting.screening import screen
 from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
 from csim.fitting.settings import LinearSettings
 from csim.fitting.solver_choice import make_trainer
+from csim.fitting.trust import Compared, Scored
 from csim.fitting.validation import Validation, validate
+from csim.fitting.warm import kept_measure, with_kept_choices
 from csim.fitting.wild_values import may_have_wild_values, without_wild_samples
 from csim.model.cells import CellModel
 from csim.model.features import FeatureMap
 from csim.model.linear import Head, LinearModel, Report
 from csim.model.transfer import Transfer
-from csim.samples.duplicates import number_copies
 from csim.solvers.base import Training
 from csim.solvers.source import BlockSource
 from csim.solvers.targets import Targets
@@ -43,6 +43,7 @@ from csim.support.parameters import make_generator
 
 
 def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | CellModel:
+    data, settings = with_kept_choices(data, settings)
     task, random = data.supervision[0], make_generator(settings.random_state)
     seed = int(random.integers(2**63))
     check_cells(data, settings)
@@ -52,7 +53,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
     splits = Splits(data, settings.cv, settings.scorer, lambda k: np.random.default_rng([seed, k]))
 
     # 1. Choose the measure, and fit its constants.
-    measure = choose_measure(data, settings, splits)
+    measure = kept_measure(data, settings) or choose_measure(data, settings, splits)
     settings = with_default_transfer(settings, measure, splits)
     gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
     counted = with_all_landmarks(settings, measure, splits)
@@ -63,6 +64,9 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
         cell_sizes(data, counted, measure, gain),
         partial(placement.automatic_count, gain),
     )
+    last = settings.last if settings.keeps_choices and not data.samples.holds_values else None
+    if sizes and isinstance(last, CellModel):
+        return refit_cells(settings, splits, last, sizes)
     if sizes and (local := fit_cells(settings, splits, measure, sizes, count)):
         return local
 
@@ -77,6 +81,8 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
         is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, measure, splits)
         if searches or placement.is_costly or len(designs) > 1 or is_square:
             values, work = cache_values(values, placement.is_costly, files, work)
+        if settings.memory is not None:
+            settings.memory.keep(data.samples, landmarks, values, settings.work)
         source, targets = data.all_rows(landmarks, values, work)
 
         # 5. Search the transfer and alpha: in closed form, or on the pilot and then in folds.
@@ -108,17 +114,29 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
             cv_results,
             screening,
             trainer.whiten,
+            data.n_rows,
         )
         model = LinearModel(task, *weights, data.numbered(landmarks), heads, report)
 
         # 7. Calibrate on held-out scores.
+        held_out, calibration = HeldOutScores(search, choices, validation, model), Calibration(task)
         if task.needs_calibration:
-            rows, scores = _held_out_scores(search, choices, validation, model)
-            model = replace(model, task=task.calibrated(scores, data.supervision[1].take(rows)))
+            rows, scores = held_out.for_probabilities()
+            labels = data.supervision[1].take(rows)
+            calibration = Calibration.of(task, scores, labels, settings.fit_intercept)
+            coef, intercept = calibration.weights(planes.coef, planes.intercept, targets)
+            model = replace(model, task=calibration.task, coef=coef, intercept=intercept)
 
-    # 8. Drop the landmarks that have no weight.
-    is_pruned = settings.penalty == "l1" or (settings.n_nonzero or np.inf) < planes.coef.shape[1]
-    return model.without_unused_landmarks() if is_pruned else model
+        # 8. Drop the landmarks that have no weight.
+        used = np.arange(len(landmarks))
+        if settings.penalty == "l1" or (settings.n_nonzero or np.inf) < planes.coef.shape[1]:
+            model, used = model.without_unused_landmarks()
+
+        # 9. Learn how far to trust it.
+        scored = held_out.for_coverage() if task.has_coverage else None
+        scored = scored and Scored(scored.rows, calibration.scores(scored.scores))
+        compared = Compared.of(data, landmarks, values, used, work)
+        return replace(model, trust=compared.trust(model.task, scored))
 
 
 def _choose(search: Search, grids: list[Grid], validation: Validation | None) -> list[Choice]:
@@ -153,26 +171,3 @@ def _solve(
     intercept = np.concatenate([each.planes.intercept for each in done])
     planes = replace(done[0].planes, coef=coef, intercept=intercept)
     return tuple(heads), Training(planes, max(each.iterations for each in done), converged)
-
-
-def _held_out_scores(
-    search: Search, choices: list[Choice], validation: Validation | None, model: LinearModel
-) -> tuple[Array, Array]:
-    """Return some rows and their scores, held out unless the model can hardly overfit them."""
-    splits, designs = search.splits, search.designs
-    n_samples, random = len(splits.data.samples), np.random.default_rng(search.trainer.seed)
-    rows = np.sort(random.choice(n_samples, min(n_samples, defaults.CALIBRATION_ROWS), False))
-    n_distinct = n_samples
-    # These rows are looked at first, to spare a large fit the search for copies.
-    if validation is None and number_copies(splits.data.samples.take(rows)) is not None:
-        n_distinct = n_samples if splits.data.copies is None else splits.data.copies.max() + 1
-    if validation is None and n_distinct < defaults.ROWS_PER_WEIGHT * designs[0].embedding.width:
-        grid = Grid(choices[0].option, np.array([choices[0].alpha]))
-        folds = make_folds("auto", splits.data, splits.random(1))[:2]
-        validation = validate(search.in_proportion(folds), [grid], folds, None)
-        choices = choices if validation is None else validation.choices * len(designs)
-    if validation is None:
-        return rows, model.scores(search.values.take_rows(rows), search.work)
-    numbers = map(validation.choices.index, choices)
-    columns = [validation.outputs[n][:, d.problems] for n, d in zip(numbers, designs, strict=True)]
-    return validation.rows, np.hstack(columns)

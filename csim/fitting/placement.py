@@ -11,7 +11,7 @@ from scipy.sparse import issparse
 from csim import defaults
 from csim.blocks import Array, Blocks
 from csim.fitting.dataset import Dataset
-from csim.fitting.selection import draw_at_random, draw_diverse, draw_pairs
+from csim.fitting.selection import draw_again, draw_at_random, draw_diverse, draw_pairs
 from csim.fitting.settings import Settings
 from csim.measures.base import Measure
 from csim.measures.mirror import blocks_among
@@ -134,6 +134,9 @@ class Placement:
         data, work = self.data, self.settings.work
         if self.measure in data.compared and (rows := data.landmark_rows(landmarks)) is not None:
             return landmarks, Blocks.of(data.compared[self.measure].take(rows, axis=1))
+        memory = self.settings.memory
+        if memory and (recalled := memory.recall(data.samples, landmarks, work)) is not None:
+            return landmarks, recalled
         are_rows = landmarks.indices is not None or (
             self.settings.landmarks is data.X and landmarks.pairs is None
         )
@@ -165,6 +168,10 @@ class Placement:
         check_limit(min(count, len(candidates)), MOST_LANDMARKS, "The model", "landmarks")
         if count >= len(candidates):
             return self._at(candidates), None
+        memory = self.settings.memory
+        if memory and (roles := memory.roles(self.data.samples)) and roles[1][candidates].any():
+            chosen = draw_again(candidates, int(count), strata, *roles, self.random)
+            return self._at(np.sort(chosen)), None
         if rule != "random":
             return self._draw_diverse(eligible, int(count), rule == "farthest")
         if each is None and strata is not None:

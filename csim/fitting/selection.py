@@ -22,6 +22,22 @@ def draw_at_random(
     return shuffled[np.argsort(np.minimum(turn, each), kind="stable")[:count]]
 
 
+def draw_again(
+    candidates: Array,
+    count: int,
+    labels: Array | None,
+    were_samples: Array,
+    were_landmarks: Array,
+    random: np.random.Generator,
+) -> Array:
+    """Give the new samples their share of the landmarks, and keep earlier ones for the rest."""
+    new, old = candidates[~were_samples[candidates]], candidates[were_samples[candidates]]
+    share = max(-(-count * len(new) // len(candidates)), count - len(old))
+    old = random.permutation(old)
+    kept = old[np.argsort(~were_landmarks[old], kind="stable")[: count - share]]
+    return np.append(kept, draw_at_random(new, share, labels, 1, random))
+
+
 def draw_diverse(
     column: Callable[[int], Array],
     eligible: Array,

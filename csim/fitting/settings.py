@@ -8,8 +8,11 @@ from sklearn.metrics import get_scorer
 
 from csim import defaults
 from csim.blocks import Work
+from csim.fitting.pair_memory import PairMemory
 from csim.fitting.transfers import Transfers
 from csim.measures.base import Measure
+from csim.model.cells import CellModel
+from csim.model.linear import LinearModel
 from csim.support.limits import MOST_LANDMARKS, check_limit
 from csim.support.parameters import (
     check_count,
@@ -37,6 +40,8 @@ class Settings:
     n_pairs: int | None = None
     # The user's own (positives, negatives), or None.
     pairs: Any = None
+    # None unless the values are to serve a later fit too.
+    memory: PairMemory | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,12 +58,18 @@ class LinearSettings(Settings):
     n_nonzero: int | None
     solver: str
     whiten: bool | Literal["kernel"] | None
+    # As the user left them. A warm fit fixes them all the same.
     is_loss_automatic: bool
+    is_alpha_automatic: bool
+    is_whiten_automatic: bool
     n_cells: int | None
     max_iter: int
     tol: float | str | None
     cv: Any
     scorer: Scorer | None
+    # For a warm fit: the model whose measure it keeps, and whether it keeps its other choices too.
+    last: LinearModel | CellModel | None = None
+    keeps_choices: bool = False
 
 
 def check_pair_count(n_pairs: object) -> int:

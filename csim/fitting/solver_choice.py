@@ -37,10 +37,12 @@ def make_trainer(data: Dataset, settings: LinearSettings, seed: int) -> Trainer:
         whiten = objective.penalty == "l2" and gains and not is_sparse
     tol = settings.tol
     if is_word(tol, "auto"):
-        exact = defaults.SEARCHED_TOLERANCE if settings.alphas is None else defaults.EXACT_TOLERANCE
+        exact = (
+            defaults.SEARCHED_TOLERANCE if settings.is_alpha_automatic else defaults.EXACT_TOLERANCE
+        )
         tol = defaults.STOCHASTIC_TOLERANCE if solver.is_stochastic else exact
     # One given alpha is a ridge on the same weights, unless they are whitened.
-    alphas = settings.alphas or ()
+    alphas = () if settings.is_alpha_automatic else settings.alphas or ()
     ridge = alphas[0] if len(alphas) == 1 and objective.penalty == "l2" and not whiten else None
     stopping = Stopping.checked(settings.max_iter, tol)
     share = 1.0 if alphas else min(1, defaults.ROWS_PER_MINORITY_ROW * minority_of(data).mean())

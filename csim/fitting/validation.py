@@ -16,7 +16,6 @@ from csim.model.features import Embedding
 from csim.solvers.source import LocalSource
 from csim.solvers.targets import ABSENT_SCORE, Loss
 from csim.tasks.base import Scorer
-from csim.tasks.calibration import calibrate
 
 # Calibration needs no more held-out outputs than this.
 _KEPT_OUTPUTS = 2**22
@@ -96,7 +95,7 @@ def validate(
     overall = losses.mean(axis=1)
     # A model on pairs goes by its own loss, as Kar & Jain's does.
     if task.has_classes and search.settings.n_pairs is None and len(choices) > 1:
-        overall = np.array([calibrate(each, labels.take(held))[1] for each in found])
+        overall = np.array([task.held_out_loss(each, labels.take(held)) for each in found])
     by_score = scorer is not None
     return Validation(choices, scores, problem_scores, losses, overall, by_score, held, found)
 

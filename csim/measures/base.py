@@ -146,6 +146,13 @@ class Measure(BaseEstimator, Generic[S]):
         """Return a measure and samples with the same values, which are cheaper to compare often."""
         return self, samples
 
+    def overshoot(self, samples: S) -> Array | float:
+        """Return how far outside the training range samples lie, where their values can't show it.
+
+        The unit is that range.
+        """
+        return 0.0
+
     def fitted_on(self, samples: S, work: Work) -> Self:
         """Return a copy that has learned its constants from these samples."""
         fitted = self.unfitted()

@@ -194,6 +194,10 @@ class Combined(Measure[Samples]):
     def pair_cost(self, samples: Samples) -> float:
         return sum(0.3 + t.measure.pair_cost(part_of(samples, t.name)) for t in self.active_terms)
 
+    def overshoot(self, samples: Samples) -> Array | float:
+        terms = self.active_terms
+        return sum(t.weight * t.measure.overshoot(part_of(samples, t.name)) for t in terms)
+
     def prepare(self, landmarks: Samples, dtype: DType, work: Work) -> Comparer[Samples]:
         comparers = [self.prepare_term(term, landmarks, dtype, work) for term in self.active_terms]
         return lambda samples, work: Blocks.sum([compare(samples, work) for compare in comparers])

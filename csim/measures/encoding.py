@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from csim.blocks import Array, DType
+from csim.blocks.converting import Converting
 from csim.defaults import HEAVY_TAILS, KNOTS, MOST_LEVELS, WILD_GAP, WILD_MARGIN
 from csim.samples.outliers import wild_bounds
 from csim.samples.schema import Column
@@ -110,6 +111,17 @@ class Encoding:
             require_indices(positions, "a column's position", (positions.size,), len(numeric))
         require_array(self.knots, "the knots", (len(self.warped), None))
         require_array(self.images, "the knots' images", self.knots.shape)
+
+    def overshoot(self, values: Array | Converting, factors: Array) -> Array | float:
+        """Return the root mean square of how far the rows lie beyond the ends of the warps."""
+        if len(self.warped) == 0:
+            return 0.0
+        numbers = np.asarray(values[:], np.float64)[:, self.numeric[self.warped]] / 2
+        low, high = self.knots[:, 0] / 2, self.knots[:, -1] / 2
+        with np.errstate(over="ignore"):
+            outside = np.fmax(np.maximum(low - numbers, numbers - high), 0) / (high - low)
+        shares = factors[self.warped] ** 2 / (float(factors @ factors) or 1)
+        return np.asarray(np.sqrt(np.minimum(outside, _FARTHEST) ** 2 @ shares))
 
     def apply(self, values: Array, factors: Array, dtype: DType) -> Array:
         """Encode rows that are coded by `columns`, and multiply them by the factors."""

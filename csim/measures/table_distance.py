@@ -148,6 +148,10 @@ class TableDistance(ScaledMeasure[TableRows]):
         values = own.values if isinstance(own, Table) else own.unwrap()
         return METRICS[self.metric](), Rows(self.encoding_.apply(values, self._factors, dtype))
 
+    def overshoot(self, samples: TableRows) -> Array | float:
+        own = self._recoded(samples)
+        return self.encoding_.overshoot(own.values, self._factors)
+
     def column_function(
         self, samples: TableRows, dtype: DType, work: Work
     ) -> Callable[[int], Array]:

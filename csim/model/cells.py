@@ -15,6 +15,7 @@ from csim.model.landmarks import Cache, Landmarks
 from csim.model.linear import Report, Weights
 from csim.model.regions import Regions
 from csim.model.transfer import FittedTransfer, Transfer
+from csim.model.trust import Trust
 from csim.samples.base import Samples
 from csim.samples.rows import Rows
 from csim.support.state import require, require_array, require_finite, require_indices
@@ -149,8 +150,11 @@ class CellModel(Weights):
     landmarks: Landmarks
     cells: Cells
     report: Report
+    trust: Trust | None = None
 
     def check_state(self) -> None:
+        if self.trust is not None:
+            self.trust.check_fits(self.task, len(self.landmarks))
         self.cells.check_fits(self.landmarks)
         self.check_weights(len(self.landmarks))
 

@@ -82,13 +82,17 @@ class Landmarks:
             return self
         return Landmarks(*self.measure.encoded(self.samples, self.dtype), None, self.dtype)
 
-    def for_pairs(self, used: Array) -> Self:
-        """Keep the landmarks of the pairs in this mask. The other pairs repeat the first one."""
+    def for_pairs(self, used: Array) -> tuple[Self, Array]:
+        """Keep the landmarks of the pairs in this mask, and return their positions too.
+
+        The other pairs repeat the first one.
+        """
         assert self.pairs is not None
         kept, positions = np.unique(self.pairs[used], return_inverse=True)
         pairs = np.zeros_like(self.pairs)
         pairs[used] = positions.reshape(-1, 2)
-        return replace(self.take(kept if len(kept) else np.zeros(1, np.int64)), pairs=pairs)
+        kept = kept if len(kept) else np.zeros(1, np.int64)
+        return replace(self.take(kept), pairs=pairs), kept
 
     def compare(self, samples: Samples, work: Work) -> Blocks:
         """Return the samples' values against the landmarks, which are prepared only once."""

@@ -11,6 +11,7 @@ from csim.blocks import Array, Blocks, DType, Work
 from csim.model.features import FeatureMap, Pairs, Singles
 from csim.model.landmarks import Landmarks
 from csim.model.transfer import Transfer
+from csim.model.trust import Trust
 from csim.samples.base import Samples
 from csim.solvers.pegasos import PegasosState
 from csim.solvers.targets import Hyperplanes
@@ -64,6 +65,8 @@ class Report:
     screening: list[tuple[Transfer, float]] | None
     # The penalty that alpha belongs to. None if a file doesn't tell.
     whiten: bool | str | None = None
+    # The number of training samples. None if a file doesn't tell.
+    n_samples: int | None = None
 
 
 @dataclass(frozen=True)
@@ -73,8 +76,12 @@ class LinearModel(Weights):
     landmarks: Landmarks
     heads: tuple[Head, ...]
     report: Report
+    # None for a model from format 1, and once a user has replaced a part.
+    trust: Trust | None = None
 
     def check_state(self) -> None:
+        if self.trust is not None:
+            self.trust.check_fits(self.task, len(self.landmarks))
         for head in self.heads:
             embedding = head.features.embedding
             embedding.check_fits(self.landmarks)
@@ -107,27 +114,28 @@ class LinearModel(Weights):
                 return fewer.scores(landmarks.compare_some(used, samples, work), work)
         return self.scores(landmarks.compare(samples, work), work)
 
-    def without_unused_landmarks(self) -> Self:
+    def without_unused_landmarks(self) -> tuple[Self, Array]:
+        """Also return the positions of those that are kept."""
         coef = np.atleast_2d(self.coef)
         if self.landmarks.pairs is not None:
             # Either each problem has its own run of pairs, or all share one.
             runs = len(self.landmarks.pairs) // coef.shape[1]
             is_used = np.ravel(coef.reshape(-1, runs * coef.shape[1]).any(axis=0))
-            landmarks = self.landmarks.for_pairs(is_used)
+            landmarks, kept = self.landmarks.for_pairs(is_used)
             assert landmarks.pairs is not None
             pairs = np.split(landmarks.pairs, runs)
             heads = [
                 replace(head, features=replace(head.features, embedding=Pairs(pairs[k % runs])))
                 for k, head in enumerate(self.heads)
             ]
-            return replace(self, landmarks=landmarks, heads=tuple(heads))
+            return replace(self, landmarks=landmarks, heads=tuple(heads)), kept
         used = np.flatnonzero(coef.any(axis=0)) if coef.any() else np.zeros(1, np.int64)
         # Ψ divides by the root of the number of landmarks.
         (head,), growth = self.heads, np.sqrt(coef.shape[1] / len(used))
         features = replace(head.features, embedding=Singles(len(used)))
         head = Head(features, head.problems, head.centre[used] * growth)
         coef, landmarks = self.coef[..., used] / growth, self.landmarks.take(used)
-        return replace(self, coef=coef, landmarks=landmarks, heads=(head,))
+        return replace(self, coef=coef, landmarks=landmarks, heads=(head,)), used
 
 
 @dataclass(frozen=True)

@@ -32,8 +32,9 @@ from csim.measures.encoding import Encoding
 from csim.measures.function import Function
 from csim.measures.registry import MEASURES
 from csim.measures.terms import Scaling, Term
-from csim.model import baselines, cells, features, linear, transfer
+from csim.model import baselines, cells, features, linear, novelty, transfer, trust
 from csim.model.landmarks import Landmarks
+from csim.model.noise import Noise
 from csim.model.regions import Regions
 from csim.persistence.own_code import absent, as_user_input, require_fitted, with_own_code
 from csim.persistence.values import Decoder, Encoder, Fields, build
@@ -76,6 +77,7 @@ RECORDS: dict[str, type] = {
         (Landmarks, transfer.FittedTransfer, Whitening, Column, Table, Encoding, PointSets),
         (cells.CellModel, cells.CellEmbedding, cells.Cells, cells.Cell, Regions),
         (Term, Scaling, Fingerprint),
+        (trust.Trust, trust.Conformal, Noise, novelty.Novelty, novelty.Gaps, novelty.Contrast),
         TASKS,
     )
     for each in group

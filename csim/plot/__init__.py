@@ -6,10 +6,13 @@ Each function draws on the Matplotlib axes `ax`, or on new ones, and returns the
 from csim.plot.choices import landmark_curve, margins, transfer_search
 from csim.plot.predictions import embedding, explanation, parts
 from csim.plot.time_series import series
+from csim.plot.trust import calibration, intervals
 
 __all__ = [
+    "calibration",
     "embedding",
     "explanation",
+    "intervals",
     "landmark_curve",
     "margins",
     "parts",

@@ -5,7 +5,7 @@ from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, issparse
 
 from csim import defaults
 from csim.blocks import CHUNK_CELLS, Array
@@ -13,6 +13,7 @@ from csim.samples.base import Samples
 from csim.samples.frames import as_frame, is_frame
 from csim.samples.records import Records
 from csim.samples.rows import Rows
+from csim.samples.schema import Column
 from csim.samples.tables import Table
 
 
@@ -36,6 +37,23 @@ def number_copies(samples: Samples) -> Array | None:
             return None
     copies: Array = np.argsort(np.argsort(firsts))[numbers]
     return copies
+
+
+def keys_of(samples: Samples) -> list[Hashable]:
+    """Return for each sample something that only equal samples share, in any set of them."""
+    data = samples.unwrap()
+    if isinstance(data, Table):  # Its codes depend on the other rows.
+        data = [*zip(*map(_decoded, data.columns, data.values.T), strict=True)]
+    if issparse(data):
+        rows = csr_array(data)
+        parts = (np.split(each, rows.indptr[1:-1]) for each in (rows.indices, rows.data))
+        data = zip(*parts, strict=True)
+    return [*map(_key, as_frame(data).iter_rows() if is_frame(data) else data)]
+
+
+def _decoded(column: Column, codes: Array) -> list[object]:
+    levels = dict(enumerate(column.levels))
+    return [levels.get(code, code) for code in codes.tolist()]
 
 
 def _data_of(samples: Samples) -> Any:
@@ -78,7 +96,7 @@ def _hash_rows(rows: Any) -> Array:
 def _key(item: Any) -> Hashable:
     """Return something hashable that equal items share."""
     if isinstance(item, np.ndarray) and item.dtype.kind != "O":
-        return item.shape, item.tobytes()
+        return item.shape, item.dtype.str, item.tobytes()
     if isinstance(item, list | tuple | np.ndarray):
         return tuple(map(_key, item))
     if isinstance(item, set | dict):

@@ -12,6 +12,10 @@ from scipy.linalg import cython_lapack
 from csim.blocks import Array, DType
 from csim.support.capsules import capsule_name, capsule_pointer
 
+# Rows of an inverse are found in so many batches, of at least so many.
+_BATCHES = 16
+_BATCH_ROWS = 96
+
 
 def _lapack(name: str, dtype: DType, *arguments: bytes | int | Array) -> int:
     """Call a routine, and return its status."""
@@ -43,9 +47,16 @@ class Cholesky:
         _lapack("potrs", upper.dtype, b"L", size, count, upper, size, solution, size)
         return solution.astype(np.float64)
 
-    def inverse_root(self) -> Array:
-        """Return R such that R Rᵀ is the matrix's inverse. It overwrites the factor."""
-        upper, size = self.upper, len(self.upper)
-        _lapack("trtri", upper.dtype, b"L", b"N", size, upper, size)
-        _lapack("laset", upper.dtype, b"U", size - 1, size - 1, *np.zeros((2, 1)), upper[1:], size)
-        return upper
+    def inverse_root(self, rows: Array | None = None) -> Array:
+        """Return R, or some ascending rows of it, such that R Rᵀ is the matrix's inverse."""
+        size, dtype = len(self.upper), self.upper.dtype
+        rows = np.arange(size) if rows is None else rows
+        root = np.zeros((len(rows), size), dtype)
+        root[np.arange(len(rows)), rows] = 1
+        step = max(_BATCH_ROWS, len(rows) // _BATCHES)
+        for first in range(0, len(rows), step):
+            # A row is 0 before the diagonal, so only the factor's corner counts.
+            start, count = int(rows[first]), min(step, len(rows) - first)
+            corner, part = self.upper[start:, start:], root[first:, start:]
+            _lapack("trtrs", dtype, b"L", b"N", b"N", size - start, count, corner, size, part, size)
+        return root

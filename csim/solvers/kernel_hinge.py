@@ -47,10 +47,10 @@ class KernelHinge:
             duals[rows, problem, None], intercepts[problem, None] = ridge.solve(own_alpha)
         return duals, intercepts
 
-    def held_out(self, alpha: float, groups: Array | None) -> Array:
-        """Return each sample's scores from a fit without it, as if no other crossed the margin.
+    def held_out(self, alpha: float, groups: Array | None, tested: Array | None = None) -> Array:
+        """Return each tested sample's scores from a fit without it.
 
-        Only equal samples may share a group.
+        It is as if no other crossed the margin. Only equal samples may share a group.
         """
         scores = np.empty(self._y.shape)
         for problem in range(len(self._active)):
@@ -59,7 +59,7 @@ class KernelHinge:
             own = None if groups is None else groups[rows]
             if len(rows) > 1 and (own is None or np.ptp(own)):
                 scores[rows, problem] = ridge.held_out(own_alpha, own)[:, 0]
-        return scores
+        return scores if tested is None else scores[tested]
 
     def _within_margin(self, problem: int, alpha: float) -> tuple[Array, Array]:
         """Return the samples within the margin at the optimum, and the scores of all."""

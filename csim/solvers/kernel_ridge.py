@@ -76,6 +76,9 @@ class KernelRidge:
             values *= self._roots
             values *= self._roots[:, None]
         self._values = values
+        self._factors: dict[tuple[float, DType], Cholesky | None] = {}
+        # The last solution by a float32 factor, which shows that this will do for held-out scores.
+        self._refinements: dict[float, Array] = {}
         # Up to this ridge, float32 is not tried.
         self._too_small = 0.0 if len(y) > _SINGLE_ROWS else np.inf
 
@@ -92,29 +95,36 @@ class KernelRidge:
         dual, intercept = self._centred(self._spectral(ridge))
         return back @ (axes.T @ dual) / self._unit, intercept
 
-    def held_out(self, alpha: float, groups: Array | None) -> Array:
-        """Return each sample's scores from a fit without it, or without its whole group.
+    def held_out(self, alpha: float, groups: Array | None, rows: Array | None = None) -> Array:
+        """Return each sample's scores, or those of some, from a fit without it and its group.
 
         That is exact if the values are definite. Otherwise the sample stays a landmark.
         """
         ridge = self._ridge(alpha)
-        factor = self._factor(ridge, self._precision(ridge)) if self.is_definite else None
+        solved = self._refinements.get(ridge)
+        precision = self._precision(ridge) if solved is None else _SINGLE
+        factor = self._factor(ridge, precision) if self.is_definite else None
+        needed = None if rows is None else np.unique(rows)
+        if rows is not None and groups is not None:
+            needed = np.flatnonzero(np.isin(groups, groups[rows]))
+        some = slice(None) if needed is None else needed
         if factor is None:
             eigenvalues, axes, _ = self._spectrum
-            solved, root = self._spectral(ridge), axes / np.sqrt(eigenvalues + ridge)
+            solved, root = self._spectral(ridge), axes[some] / np.sqrt(eigenvalues + ridge)
         else:
-            solved, root = factor.solve(self._sides), factor.inverse_root()
-        dual, ones = self._centred(solved)[0], solved[:, -1]
+            solved = factor.solve(self._sides) if solved is None else solved
+            root = factor.inverse_root(needed)
+        dual, ones = self._centred(solved)[0][some], solved[:, -1]
         # The intercept takes the outer product of this from the inverse.
-        taken = ones * (self._fit_intercept / np.sqrt(self._roots @ ones))
+        taken = ones[some] * (self._fit_intercept / np.sqrt(self._roots @ ones))
         diagonal = np.einsum("ij,ij->i", root, root) - taken**2
         residuals = dual / np.maximum(diagonal, 1e-300)[:, None]
-        for rows in [] if groups is None else _members_by_size(groups):
-            own, part = root[rows].astype(np.float64), taken[rows, None]
+        for members in [] if groups is None else _members_by_size(groups[some]):
+            own, part = root[members].astype(np.float64), taken[members, None]
             blocks = own @ own.swapaxes(1, 2) - part * part.swapaxes(1, 2)
-            residuals[rows] = np.linalg.solve(blocks, dual[rows])
-        scores: Array = self._y - residuals / self._roots[:, None]
-        return scores
+            residuals[members] = np.linalg.solve(blocks, dual[members])
+        scores: Array = self._y[some] - residuals / self._roots[some, None]
+        return scores if needed is None else scores[np.searchsorted(needed, np.asarray(rows))]
 
     def _ridge(self, alpha: float) -> float:
         return max(alpha * len(self._y) / self._unit, self._floor)
@@ -124,7 +134,11 @@ class KernelRidge:
         return _SINGLE if is_stable and len(self._y) > _SINGLE_ROWS else _DOUBLE
 
     def _factor(self, ridge: float, dtype: DType) -> Cholesky | None:
-        return Cholesky.of(self._values, ridge, dtype)
+        """The last one is kept, since a solution and its held-out scores need the same."""
+        if (ridge, dtype) not in self._factors:
+            self._factors.clear()
+            self._factors[ridge, dtype] = Cholesky.of(self._values, ridge, dtype)
+        return self._factors[ridge, dtype]
 
     def _refined(self, ridge: float, tolerance: float) -> Array | None:
         """Solve for the sides: by a float32 factor if refining its solution converges."""
@@ -135,6 +149,7 @@ class KernelRidge:
                 errors = sides - values @ solved.astype(values.dtype) - ridge * solved
                 error = float((np.abs(errors).max(axis=0) / sizes).max())
                 if error <= (tolerance if values.dtype == _DOUBLE else max(tolerance, _ROUGH)):
+                    self._refinements = {ridge: solved}
                     return solved
                 if not error < last / _LEAST_PROGRESS:
                     break

@@ -55,6 +55,8 @@ class TargetKind:
     # How the core reads the values: as class numbers, or as ranks with an offset between each two.
     has_classes = False
     has_ranks = False
+    # Whether the classes come as a column of ±1 each, and not as numbers.
+    has_indicators = False
     # Whether each term of the loss depends on one score and the intercept alone.
     is_separable = True
 
@@ -174,4 +176,5 @@ class Targets:
         return np.arange(len(grades)) if is_sorted else np.lexsort((grades, self.queries))
 
     def native(self) -> "_core.TargetArrays":
-        return self.values, self.kind.has_classes, self.weights, self.outputs
+        are_numbers = self.kind.has_classes and not self.kind.has_indicators
+        return self.values, are_numbers, self.weights, self.outputs

@@ -69,6 +69,8 @@ class Task(TargetKind, ABC):
 
     # The losses that it takes. The first is what "auto" means.
     losses: ClassVar[tuple[str, ...]]
+    # Whether it has intervals or sets.
+    has_coverage: ClassVar[bool] = True
     loss: str
 
     @classmethod
@@ -89,6 +91,19 @@ class Task(TargetKind, ABC):
     def score_problems(self, scores: Array, labels: Labels, scorer: Scorer) -> list[float]:
         """Like `score`, for each problem on its own."""
         return [self.score(scores, labels, scorer)] * self.n_problems
+
+    def errors(self, scores: Array, labels: Labels) -> Array:
+        """Return how badly the scores miss, in columns that each get a conformal bound."""
+        raise NotImplementedError
+
+    def nearest_targets(self, scores: Array, targets: Targets) -> Array:
+        """Return the closest scores that would be without error."""
+        return targets.values
+
+    def held_out_loss(self, scores: Array, labels: Labels) -> float:
+        """Return the loss by which least squares' candidates are compared."""
+        squares = np.square(scores - self.targets(labels).values).mean(axis=1)
+        return float(np.average(squares, weights=labels.weights)) / 2
 
     def check_state(self) -> None:
         """Check the fields that a file has given."""

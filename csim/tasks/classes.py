@@ -90,6 +90,16 @@ class Classes(ClassTask):
     def probabilities(self, scores: Array) -> Array:
         return np.asarray(np.exp(self.log_probabilities(scores)))
 
+    def errors(self, scores: Array, labels: Labels) -> Array:
+        return -np.take_along_axis(self.log_probabilities(scores), labels.y[:, None], axis=1)
+
+    def nearest_targets(self, scores: Array, targets: Targets) -> Array:
+        signs = self.columns(targets.values, targets.outputs)
+        return np.where((signs * scores > 1) | ~targets.learnable(), scores, signs)
+
+    def held_out_loss(self, scores: Array, labels: Labels) -> float:
+        return calibrate(scores, labels)[1]
+
     @property
     def needs_calibration(self) -> bool:
         return self.loss in CALIBRATED_LOSSES
@@ -116,6 +126,8 @@ class Classes(ClassTask):
 
 
 def has_rare_class(labels: Labels) -> bool:
+    if labels.y.ndim > 1:
+        return False
     counts = np.bincount(labels.y if labels.weights is None else labels.y[labels.weights > 0])
     is_rare = counts < defaults.RARE_CLASS * counts[counts > 0].mean()
     return bool((is_rare & (counts >= defaults.FOLDS)).any())

@@ -77,6 +77,9 @@ class Numbers(Task):
         values: Array = scores + self.offset
         return values.reshape(len(values), *self.output_shape)
 
+    def errors(self, scores: Array, labels: Labels) -> Array:
+        return np.asarray(np.abs(scores + self.offset - labels.y.reshape(scores.shape)))
+
     def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
         predicted = self.predict(scores)
         if scorer is None:

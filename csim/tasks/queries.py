@@ -17,7 +17,7 @@ from csim.tasks.scoring import Predictions, call_scorer
 @dataclass(frozen=True, kw_only=True)
 class Queries(Task):
     losses = ("pairwise", "squared")
-    is_separable = False
+    is_separable = has_coverage = False
 
     # How many of a query's top places NDCG counts.
     k: int | None

@@ -103,6 +103,13 @@ class Ranks(ClassTask):
         probabilities: Array = np.diff(at_most, axis=1, prepend=0, append=1)
         return probabilities
 
+    def errors(self, scores: Array, labels: Labels) -> Array:
+        return np.asarray(np.abs(scores - self.nearest_targets(scores, self.targets(labels))))
+
+    def nearest_targets(self, scores: Array, targets: Targets) -> Array:
+        ends, ranks = np.r_[-np.inf, self.thresholds, np.inf], targets.values.astype(np.int64)
+        return np.asarray(scores.clip(ends[ranks], ends[ranks + 1]))
+
     def score(self, scores: Array, labels: Labels, scorer: Scorer | None) -> float:
         if scorer is None:
             errors = np.abs(np.searchsorted(self.thresholds, scores[:, 0]) - labels.y)

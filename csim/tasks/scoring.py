@@ -63,6 +63,10 @@ class ClassTask(Task):
     @abstractmethod
     def probabilities(self, scores: Array) -> Array: ...
 
+    def log_losses(self, scores: Array, labels: Labels) -> Array:
+        shares = self.probabilities(scores)[np.arange(len(scores)), labels.y]
+        return np.asarray(-np.log(shares + 1e-15))
+
     def strata(self, labels: Labels) -> Array:
         return labels.y
 

@@ -23,7 +23,7 @@ def test_a_problem_whose_goodness_is_known():
     assert report.landmarks(0.5, "wang", delta=0.1) == np.ceil(16 * np.log(10))
     assert report.landmarks(0.5, "kar_jain") == np.ceil(1600 * np.log(800))
     assert report.landmarks(0.5, "kar_jain", n_transfers=6) == np.ceil(6400 * np.log(19200))
-    assert len(str(report).splitlines()) == 8
+    assert len(str(report).splitlines()) == 11
 
 
 def test_margins_follow_their_definitions(random):
@@ -142,3 +142,16 @@ def test_the_closest_landmark_explains_a_local_model():
         X, [1, -1] * 4
     )
     assert_array_equal(model.explain(X[[5, 2]] + 0.1).top(1)[0], [[5], [2]])
+
+
+def test_the_verdict_comes_first_and_follows_the_held_out_score():
+    random = np.random.default_rng(0)
+    y = np.arange(60) % 3
+    X = 5 * np.eye(3)[y] + random.normal(size=(60, 3))
+    good, noise = (csim.goodness(X, each, "euclidean") for each in (y, random.permutation(y)))
+    assert good.score > 0.95
+    assert good.chance == pytest.approx(1 / 3)
+    assert repr(good).startswith("This measure is very good for the task")
+    assert repr(noise).startswith("This measure shows no sign")
+    assert "very good" in csim.goodness(X, X[:, 0], "euclidean").verdict
+    assert "no sign" in csim.goodness(X, random.normal(size=60), "euclidean").verdict

@@ -172,6 +172,8 @@ _RECORD = csim.Combined([("word", csim.NGrams(2), "word"), ("rest", "auto", slic
 LATER_CASES = {
     "cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE),
     "combined": Case(csim.LandmarkClassifier(_RECORD, random_state=0), _TABLE.assign(word=_WORDS)),
+    "label_sets": Case(csim.LandmarkClassifier("linear", random_state=0), _ROWS, _ROWS > 1.5),
+    "intervals": Case(csim.LandmarkRegressor("euclidean", random_state=0), _ROWS, _Y),
     "NGrams": Case(csim.LandmarkClassifier(csim.NGrams(2), **_PLAIN), _WORDS),
     "MinMax": Case(csim.LandmarkClassifier(csim.MinMax(), **_PLAIN), _ROWS),
 } | {
@@ -187,12 +189,11 @@ LATER_CASES = {
 
 def outputs_of(model, X):
     methods = ("transform", "decision_function", "predict_proba", "predict")
-    return np.column_stack(
-        [
-            np.unique(found, return_inverse=True)[1] if found.dtype.kind in "OU" else found
-            for found in (getattr(model, name)(X) for name in methods if hasattr(model, name))
-        ]
-    )
+    if getattr(model._model, "trust", None) is not None:
+        methods += ("novelty", "predict_interval", "predict_set")
+    found = (getattr(model, name)(X) for name in methods if hasattr(model, name))
+    numbers = [np.unique(f, return_inverse=True)[1] if f.dtype.kind in "OU" else f for f in found]
+    return np.hstack([np.reshape(each, (len(numbers[0]), -1)) for each in numbers])
 
 
 def fitted(case):
