@@ -298,6 +298,18 @@ def match_shapelets(
 def prepare_compiled(
     address: int, landmarks: SequenceArrays, single: bool, nanoseconds: float, /
 ) -> SequenceLandmarks: ...
+def encode_table(
+    values: _Array,
+    places: _Array,
+    constants: _Array,
+    knots: _Array,
+    images: _Array,
+    directions: _Array,
+    factors: _Array,
+    out: _Array,
+    /,
+) -> None: ...
+def sum_signs(points: _Array, slopes: _Array, /) -> _Array: ...
 def sum_differences(
     samples: _Array, landmarks: _Array, slopes: _Array, caps: _Array, squared: bool, run: Run
 ) -> _Array: ...

@@ -187,6 +187,62 @@ SCALE_FEWEST_ROWS = 12
 # Of sparse rows, only the commonest features have enough entries to learn from.
 SCALE_SPARSE_FEATURES = 512
 
+# ---- Learning a table's warps ----
+
+# With fewer rows, too few could be held out to tell when to stop. More columns are seldom a table's,
+# and each costs time.
+WARP_FEWEST_ROWS = 600
+WARP_MOST_COLUMNS = 128
+# So many rows are learned from, tell where learning starts, and tell when to stop.
+WARP_ROWS = 30_000
+WARP_START_ROWS = 4000
+WARP_HELD_OUT_ROWS = 700
+# The Euclidean distance starts from factors that were learned on so many, by the number of columns.
+WARP_FACTOR_ROWS = ((10, 30), (2000, 5000))
+# A warp has so many straight steps, and so many smooth bends that move those together.
+WARP_STEPS = 48
+WARP_BENDS = 6
+# Two levels differ in two flags, which then count as much as a number does.
+WARP_FLAG_FACTOR = 0.5
+# The directions, and at first their factors if they come from a linear model or at random.
+WARP_DIRECTIONS = {"manhattan": 2, "euclidean": 6, "squared_euclidean": 6}
+WARP_DIRECTION_FACTORS = (1.0, 0.3)
+WARP_LINEAR_RIDGE = 0.02
+# A batch's rows, at these numbers of training rows. Its cost grows with the cube.
+WARP_BATCH_ROWS = ((1000, 4000, 25_000), (256, 384, 640))
+WARP_DESCENT_STEPS = {"manhattan": 140, "euclidean": 100, "squared_euclidean": 100}
+# For each kind of parameter, Adam's rate and the deviation of its normal prior. The last is for the
+# batch's own ridge and calibration. The rates fall to 0 over the last 1 / WARP_DECAY of the steps.
+WARP_PARAMETERS = {
+    "overall": (0.15, np.inf),
+    "columns": (0.22, 1.5),
+    "flags": (0.075, 0.7),
+    "bends": (0.1, 0.7),
+    "steps": (0.06, 0.7),
+    "turns": (0.025, 0.5),
+    "directions": (0.15, 1.5),
+    "model": (0.12, 10),
+}
+WARP_DECAY = 2.2
+# The held-out loss is taken after every so many steps. Learning ends once that has been more than
+# this share above its least so many times in a row.
+WARP_CHECK_STEPS = 10
+WARP_SLACK = 0.03
+WARP_PATIENCE = 3
+# A batch has at least this share as many of each class as of the commonest.
+WARP_RARE_SHARE = 0.1
+# With fewer rows than this for each encoded column, those that the warps were learned from have
+# smaller errors than new ones. All later choices, and the intervals, then go by the others alone.
+WARP_ROWS_PER_COLUMN = 200
+# The learned distances are compared with so many landmarks, which are all the training rows, since
+# a few landmarks favour the smoothest. A further rate or ridge must gain this share.
+TABLE_SEARCH_ROWS = 900
+TABLE_SEARCH_RATES = (0.3, 1, 3, 9)
+TABLE_SEARCH_FIRST_RIDGE = 8
+TABLE_SEARCH_GAIN = 0.02
+# Any but a warped Euclidean or Manhattan distance must win by so many standard errors.
+TABLE_SEARCH_ERRORS = 1.5
+
 # ---- Landmarks ----
 
 # Most tasks gain little beyond this, and a fit's cost grows with its square.
@@ -264,6 +320,12 @@ HINGE_ROUNDS = 3
 HINGE_PROBLEMS = 4
 # Judged on some of the samples, it may lose by this share. It gains more from the rest.
 HINGE_MARGIN = 0.1
+# Two classes in a table try the logistic loss in its place. That gains more from further samples
+# too. Its ridge is this many steps from that of least squares, whose curvature is greater.
+LOGISTIC_MARGIN = 0.02
+LOGISTIC_STEPS = 1
+# Past so many of the ridges, its fit only takes longer.
+LOGISTIC_RIDGES = 12
 
 # ---- Cells ----
 

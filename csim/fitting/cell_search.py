@@ -159,6 +159,8 @@ class CellSearch:
                 tuned := _better(tuned, Tuned(measure, rounds, trials, tuned.screening))
             ).rounds < rounds:
                 break
+        if measure.warp:  # Its metric was chosen in a model much like a cell's.
+            return tuned
         # The factors don't depend on the metric.
         for other in [measure.with_metric(each) for each in METRICS if each != measure.metric]:
             cells = self._compare([replace(p, measure=other) for p in problems], tuned.rounds)

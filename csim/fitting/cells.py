@@ -127,9 +127,10 @@ class _Fit:
         """validated() gives held-out scores, in case the cells can't leave samples out."""
         plan, data, choice, members = self.plan, self.splits.data, self.choice, self.parts.members
         tested = scattered_rows(data.n_rows, defaults.HELD_OUT_ROWS)
-        if not isinstance(
-            self.splits.cv, str
-        ):  # A user's folds may keep more apart than groups do.
+        if self.splits.is_first_only and data.is_local:
+            tested = self.splits.folds[0][1]
+        # A user's folds may keep more apart than groups do.
+        if not isinstance(self.splits.cv, str):
             tested = tested[:0]
         jobs = [
             CellJob(np.flatnonzero(np.isin(rows, tested, assume_unique=True)), own)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from csim.fitting.least_squares import (
     is_kernel,
     kernel_variance,
     responses,
+    suits_logistic_loss,
 )
 from csim.fitting.screening import Screening
 from csim.fitting.settings import LinearSettings
@@ -30,9 +32,12 @@ from csim.model.landmarks import Landmarks
 from csim.model.linear import Head, LinearModel, Report
 from csim.model.transfer import Exponential
 from csim.solvers.kernel_hinge import KernelHinge, TooManyInMargin
+from csim.solvers.kernel_logistic import KernelLogistic
 from csim.solvers.kernel_ridge import KernelRidge, definite_shift, is_definite, is_symmetric
 from csim.support.parameters import is_word
 from csim.tasks import Classes
+
+_Solver: TypeAlias = KernelRidge | KernelHinge | KernelLogistic
 
 
 @dataclass(frozen=True)
@@ -44,18 +49,21 @@ class ClosedForm:
     values: Blocks
     folds: list[Fold]
     work: Work
-    # None for least squares. For the squared hinge, the largest share of samples within a margin.
-    margin_share: float | None = None
+    # Classes may also take "squared_hinge" or "logistic".
+    loss: str = "squared"
+    # For the squared hinge, the largest share of the samples that may lie within a margin.
+    margin_share: float = 1.0
     # What `_whole` gave last, which the final solution may need again.
-    _latest: list[tuple[TransferOption, KernelRidge | KernelHinge, Array, float]] = field(
+    _latest: list[tuple[TransferOption, _Solver, Array, float]] = field(
         default_factory=list, init=False
     )
 
     def fit(self, options: list[TransferOption], random: np.random.Generator) -> LinearModel:
         if not self.settings.transfers.is_automatic:
             last = self.settings.last if self.settings.keeps_choices else None
-            was_hinge = last is not None and last.task.has_classes and last.task.loss != "squared"
-            own = replace(self, margin_share=1.0) if was_hinge else self
+            own = replace(self, loss=last.task.loss) if last and last.task.has_classes else self
+            if own.loss == "logistic" and self.data.supervision[0].n_problems > 1:
+                own = replace(self, loss="squared_hinge")  # There is a third class now.
             return own._fit(options, defaults.KERNEL_FIRST_RIDGE, None, None)
         # Automatic transfers are screened on some of the samples, and the best validated on all.
         some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
@@ -63,11 +71,12 @@ class ClosedForm:
             label = "validating" if some is self else "screening"
             paths = some._paths(options, defaults.KERNEL_FIRST_RIDGE, label)
             ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
-            by_hinge = some._hinge_trial(ranked[0], defaults.HINGE_MARGIN * (some is not self))
+            other = some._other_loss(ranked[0], some is not self)
         finalists = [each.choice.option for each in ranked[: defaults.KERNEL_FINALISTS]]
-        if by_hinge is not None:
-            hinge = replace(self, margin_share=1.0)
-            return hinge._fit(finalists, by_hinge.step, as_screening(paths), None)
+        if other is not None:
+            loss, step = other
+            finalists = finalists[:1] if loss == "logistic" else finalists
+            return replace(self, loss=loss)._fit(finalists, step, as_screening(paths), None)
         known = paths if some is self else None
         return self._fit(finalists, ranked[0].step, as_screening(paths), known)
 
@@ -81,8 +90,7 @@ class ClosedForm:
         """Validate the options, unless their paths are known, and solve for the best."""
         settings, task = self.settings, self.data.supervision[0]
         is_open = len(options) > 1 or len(settings.alphas or ()) != 1
-        task = as_least_squares(task) if task.has_classes else task
-        task = task if self.margin_share is None else replace(task, loss="squared_hinge")
+        task = task.with_loss(self.loss) if isinstance(task, Classes) else task
         with self._blas_threads():
             paths = paths or self._paths(options, start, "validating", screening is not None)
             trials = [trial for path in paths for trial in path]
@@ -109,8 +117,8 @@ class ClosedForm:
         trust = compared.trust(task, Scored(self._held_out.rows, calibration.scores(best.outputs)))
         return LinearModel(task, *weights, self.landmarks, (head,), report, trust)
 
-    def _hinge_trial(self, best: Trial, slack: float) -> Trial | None:
-        """Return the squared hinge's best trial, if it beats least squares at no more cost."""
+    def _other_loss(self, best: Trial, is_part: bool) -> tuple[str, int] | None:
+        """Return a loss that beats least squares at little more cost, and its alpha's step."""
         settings, task = self.settings, self.data.supervision[0]
         if not (
             isinstance(task, Classes)
@@ -121,19 +129,21 @@ class ClosedForm:
         ):
             return None
         share = (defaults.HINGE_ROUNDS * task.n_problems) ** (-1 / 3)
+        loss, step, slack = "squared_hinge", best.step, defaults.HINGE_MARGIN
+        if suits_logistic_loss(self.data, settings, self.landmarks.measure):
+            step = min(best.step + defaults.LOGISTIC_STEPS, defaults.LOGISTIC_RIDGES - 1)
+            loss, slack = "logistic", defaults.LOGISTIC_MARGIN
         try:
-            found = best_trial(
-                replace(self, margin_share=share)._path(best.choice.option, best.step)
-            )
+            path = replace(self, loss=loss, margin_share=share)._path(best.choice.option, step)
         except TooManyInMargin:
             return None
-        rival = replace(best.outcome, losses=(1 + slack) * best.outcome.losses)
-        return found if found.outcome.merit > rival.merit else None
+        found = best_trial(path)
+        rival = replace(best.outcome, losses=(1 + slack * is_part) * best.outcome.losses)
+        return (loss, found.step) if found.outcome.merit > rival.merit else None
 
     def _blas_threads(self) -> AbstractContextManager[object]:
-        return blas_threads(
-            1 if self.margin_share or self._size <= defaults.SERIAL_ROWS else self.work.threads()
-        )
+        is_serial = self.loss == "squared_hinge" or self._size <= defaults.SERIAL_ROWS
+        return blas_threads(1 if is_serial else self.work.threads())
 
     def _paths(
         self, options: list[TransferOption], start: int, label: str, are_ranked: bool = False
@@ -149,11 +159,12 @@ class ClosedForm:
 
     def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:
         variance, given = self._whole(option)[2], self.settings.alphas
-        alphas = np.array(given or defaults.KERNEL_RIDGES * variance / self._size)
+        ridges = defaults.KERNEL_RIDGES[: defaults.LOGISTIC_RIDGES if self.loss == "logistic" else None]
+        alphas = np.array(given or ridges * variance / self._size)
         scores_at = self._held_out_scores(option)
         return self._held_out.follow(option, alphas, scores_at, None if given else start, walks)
 
-    def _whole(self, option: TransferOption) -> tuple[KernelRidge | KernelHinge, Array, float]:
+    def _whole(self, option: TransferOption) -> tuple[_Solver, Array, float]:
         """Return the solver on all samples, with the kernel's mean row and its variance."""
         if not self._latest or self._latest[0][0] is not option:
             self._latest.clear()
@@ -165,7 +176,7 @@ class ClosedForm:
     def _held_out_scores(self, option: TransferOption) -> Callable[[float], Array]:
         """Leave one out where that is exact, and otherwise go by the folds."""
         # Without its group, a sample beyond the margin might no longer be.
-        is_exact = self.margin_share is None or self.data.groups is None
+        is_exact = self.loss != "squared_hinge" or self.data.groups is None
         solver = self._whole(option)[0]
         if is_word(self.settings.cv, "auto") and is_exact and solver.is_definite:
             return lambda alpha: solver.held_out(alpha, self._groups, self._held_out.rows)
@@ -184,7 +195,10 @@ class ClosedForm:
     def _some(self, count: int, random: np.random.Generator) -> "ClosedForm":
         if self._size <= count * 1.25:
             return self
-        rows = np.sort(random.choice(self._size, count, replace=False))
+        order = random.permutation(self._size)
+        # Enough of them must be held out, however few are.
+        tested = order[np.isin(order, self._held_out.rows)][: count // 2]
+        rows = np.sort(np.r_[tested, order[~np.isin(order, tested)][: count - len(tested)]])
         if not (folds := keep_rows(self.folds, rows, self._size)):
             return self
         values = self.values.take_cols(rows).take_rows(rows)
@@ -193,17 +207,19 @@ class ClosedForm:
     def _kernel(self, option: TransferOption) -> Array:
         kernel, quiet = option.fitted.apply(self.values, 1.0, self.work), self.work.quietly()
         # Least squares overwrites it.
-        return kernel.store(quiet) if self.margin_share is None else kernel.in_memory(quiet)
+        return kernel.store(quiet) if self.loss == "squared" else kernel.in_memory(quiet)
 
     def _solver(
         self, option: TransferOption, kernel: Array, rows: Array | None = None
-    ) -> KernelRidge | KernelHinge:
+    ) -> _Solver:
         targets, known = (
             self.data.targets.take_rows(rows),
             is_kernel(self.landmarks.measure, option),
         )
         y = responses(self.data)[slice(None) if rows is None else rows]
-        if self.margin_share is not None:
+        if self.loss == "logistic":
+            return KernelLogistic(kernel, y, targets.weights, self.settings.fit_intercept)
+        if self.loss == "squared_hinge":
             most = self.margin_share * len(y)
             return KernelHinge(kernel, y, targets.weights, self.settings.fit_intercept, most)
         if not known and self.settings.is_whiten_automatic and is_symmetric(kernel):

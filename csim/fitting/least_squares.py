@@ -20,6 +20,7 @@ from csim.solvers.targets import Hyperplanes, Targets
 from csim.solvers.trainer import Trainer
 from csim.tasks import Classes, Labels, LabelSets, Numbers, Queries, Ranks, Task
 from csim.tasks.calibration import calibrate_each
+from csim.tasks.classes import has_rare_class
 
 # A weak prior on the slope of a score in ranks, which is usually between 1 and 5.
 _SLOPE_VARIANCE = 100
@@ -44,8 +45,16 @@ def allows_least_squares(data: Dataset, settings: LinearSettings) -> bool:
 
 def needs_logistic_loss(data: Dataset, settings: LinearSettings) -> bool:
     """Whether "auto" has taken that loss for a rare class, which least squares ranks poorly."""
+    task, labels = data.supervision
+    is_logistic = settings.is_loss_automatic and task.has_classes and task.loss == "logistic"
+    return is_logistic and has_rare_class(labels)
+
+
+def suits_logistic_loss(data: Dataset, settings: LinearSettings, measure: Measure) -> bool:
+    """Whether "auto" is to try it. A table's classes overlap, and so its probabilities matter."""
     task = data.supervision[0]
-    return settings.is_loss_automatic and task.has_classes and task.loss == "logistic"
+    is_open = settings.is_loss_automatic and settings.whiten is None
+    return is_open and measure.is_encoded and task.has_classes and task.n_problems == 1
 
 
 def as_least_squares(task: Task) -> Task:

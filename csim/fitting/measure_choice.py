@@ -15,7 +15,9 @@ from csim.fitting.part_weights import weigh_parts
 from csim.fitting.pilot import Pilot, Splits
 from csim.fitting.scale_learning import learn_factors
 from csim.fitting.settings import Settings
+from csim.fitting.table_search import TableSearch
 from csim.fitting.transfers import fit_transfer
+from csim.fitting.warp_learning import learn_warps
 from csim.fitting.wild_values import summarize
 from csim.measures.base import Measure
 from csim.measures.combined import Combined
@@ -35,7 +37,9 @@ _PILOT_TRANSFER = Exponential(defaults.PILOT_RATE)
 _IMPORTANCE_ROWS = 2000
 
 
-def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = None) -> Measure:
+def choose_measure(
+    data: Dataset, settings: Settings, splits: Splits | None = None, may_warp: bool = True
+) -> Measure:
     """Fit the measure. Without `splits`, "auto" is taken as it starts."""
     if settings.measure.uses_labels and splits is None and data.task is not None:
         random = make_generator(settings.random_state)
@@ -49,10 +53,14 @@ def choose_measure(data: Dataset, settings: Settings, splits: Splits | None = No
     if splits.pilot.folds:
         search = MeasureSearch(data, splits.pilot, settings.work)
         with blas_threads(1):
-            if isinstance(measure, ScaledMeasure) and measure.needs_labels:
+            if isinstance(measure, TableDistance) and measure.warp:
+                measure = learn_warps(
+                    measure, data, splits.folds[0], splits.random(6), settings.work
+                )
+            elif isinstance(measure, ScaledMeasure) and measure.needs_labels:
                 measure = search.with_learned_scale(measure)
             else:
-                measure = search.automatic(measure)
+                measure = search.automatic(measure, splits if may_warp else None)
     if isinstance(measure, ScaledMeasure) and measure.feature_scale_ is not None:
         some = np.linspace(0, len(data.samples) - 1, _IMPORTANCE_ROWS).astype(np.int64)
         sizes = measure.importances(data.samples.take(np.unique(some)))
@@ -66,7 +74,7 @@ def _choose_parts(data: Dataset, settings: Settings, combined: Combined, splits:
     for term in combined.plan.terms:
         own = replace(settings, measure=term.measure, is_automatic=term.is_automatic)
         with naming_part(term.name):
-            measures.append(choose_measure(data.part(term.name), own, splits))
+            measures.append(choose_measure(data.part(term.name), own, splits, may_warp=False))
     return weigh_parts(combined, measures, data, splits, settings.work)
 
 
@@ -89,8 +97,8 @@ class MeasureSearch:
     pilot: Pilot
     work: Work
 
-    def automatic(self, default: Measure) -> Measure:
-        """Choose one thing at a time: the scaling, then the factors, then the metric."""
+    def automatic(self, default: Measure, splits: Splits | None) -> Measure:
+        """Choose one thing at a time: the scaling, the factors or with `splits` warps, the metric."""
         samples: Any = self.data.samples
         if not isinstance(default, TableDistance):
             # Wide sparse rows. A factor for each of their columns could outweigh their entries.
@@ -102,6 +110,16 @@ class MeasureSearch:
         plain, before = self._best([default, *fitted])
         if self.pilot.task.has_classes and before.loss < defaults.NOTHING_TO_GAIN:
             return plain
+        is_narrow = len(plain.encoding_.numeric) <= defaults.WARP_MOST_COLUMNS
+        if splits is not None and is_narrow and len(samples) >= defaults.WARP_FEWEST_ROWS:
+            first = replace(self.pilot, folds=self.pilot.folds[:1])
+
+            def with_factors(measure: TableDistance, work: Work) -> TableDistance:
+                count = int(np.interp(len(plain.encoding_.numeric), *defaults.WARP_FACTOR_ROWS))
+                own = replace(first, folds=[(train[:count], test) for train, test in first.folds])
+                return replace(self, pilot=own, work=work).with_learned_scale(measure)
+
+            return TableSearch(splits, first, self.work, with_factors).best(plain, default)
         learned = self.with_learned_scale(plain)
         options = [learned.with_metric(metric) for metric in METRICS]
         if learned is not plain:

@@ -29,10 +29,12 @@ class Splits:
     scorer: Scorer | None
     # Gives the generator for the folds (1) and for the pilot (2 and 3).
     random: Callable[[int], np.random.Generator]
+    # Whether the measure has learned so much from the other folds that they would flatter it.
+    is_first_only: bool = False
 
     @cached_property
     def folds(self) -> list[Fold]:
-        return make_folds(self.cv, self.data, self.random(1))
+        return make_folds(self.cv, self.data, self.random(1))[: 1 if self.is_first_only else None]
 
     @cached_property
     def pilot(self) -> "Pilot":
@@ -136,7 +138,7 @@ class Pilot:
         ridges = [self._ridge(*pair, landmarks) for pair in zip(each, self.folds, strict=True)]
         path: list[Outcome] = []
         for share in defaults.PILOT_RIDGES:
-            path.append(self._outcome([ridge.predict(share) for ridge in ridges]))
+            path.append(self.outcome([ridge.predict(share) for ridge in ridges]))
             if len(path) > 1 and path[-1].loss > path[-2].loss:
                 return rank_candidates(path[-2:], lambda outcome: outcome)[0][1]
         return path[-1]
@@ -149,7 +151,7 @@ class Pilot:
         known, new = (self.within_queries(features[part], part) for part in fold)
         return Ridge(known, self.responses(train), self.weights(train), new)
 
-    def _outcome(self, predictions: list[Array]) -> Outcome:
+    def outcome(self, predictions: list[Array]) -> Outcome:
         tests = [test for _train, test in self.folds]
         found, wanted = np.vstack(predictions), np.vstack([*map(self.responses, tests)])
         # Beyond the margin, a class's score is no error.

@@ -20,9 +20,12 @@ from csim.fitting.pilot import Splits
 from csim.fitting.placement import Placement
 from csim.fitting.route import (
     allows_closed_form,
+    as_logistic,
+    prefers_logistic_loss,
     suits_closed_form,
     with_all_landmarks,
     with_default_transfer,
+    with_unseen_folds,
 )
 from csim.fitting.screening import screen
 from csim.fitting.search import Choice, Grid, Search, is_open, make_designs
@@ -54,6 +57,7 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
 
     # 1. Choose the measure, and fit its constants.
     measure = kept_measure(data, settings) or choose_measure(data, settings, splits)
+    splits = with_unseen_folds(splits, settings, measure)
     settings = with_default_transfer(settings, measure, splits)
     gain = cache(lambda: gain_from_landmarks(measure, splits, settings.work))
     counted = with_all_landmarks(settings, measure, splits)
@@ -69,6 +73,11 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
         return refit_cells(settings, splits, last, sizes)
     if sizes and (local := fit_cells(settings, splits, measure, sizes, count)):
         return local
+
+    if prefers_logistic_loss(data, counted, measure, splits):
+        data, settings = as_logistic(data, settings, measure)
+        task, trainer = data.supervision[0], make_trainer(data, settings, seed)
+        splits = replace(splits, data=data)
 
     # 3. Place the landmarks, and lay out each problem's features.
     landmarks, values = placement.place(gain)

@@ -1,13 +1,16 @@
-"""Decides whether a fit is solved in closed form."""
+"""Decides how a fit goes on once it has its measure: above all, whether in closed form."""
 
 from dataclasses import replace
 
 from csim import defaults
 from csim.blocks import Blocks, Work
+from csim.fitting.dataset import Dataset
 from csim.fitting.least_squares import (
     allows_least_squares,
+    kernel_transfers,
     needs_logistic_loss,
     prefers_least_squares,
+    suits_logistic_loss,
 )
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import affordable_count, has_sparse_values
@@ -15,9 +18,11 @@ from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
 from csim.measures.combined import Combined
+from csim.measures.table_distance import TableDistance
 from csim.model.transfer import Capped
 from csim.solvers.kernel_ridge import is_definite, is_symmetric
 from csim.support.parameters import is_word
+from csim.tasks import Classes
 
 
 def allows_closed_form(settings: LinearSettings, measure: Measure, splits: Splits) -> bool:
@@ -41,6 +46,35 @@ def with_default_transfer(
     if isinstance(measure, Combined) and settings.transfers.is_automatic and not splits.folds:
         return replace(settings, transfers=Transfers(("identity",)))
     return settings
+
+
+def with_unseen_folds(splits: Splits, settings: LinearSettings, measure: Measure) -> Splits:
+    if not (isinstance(measure, TableDistance) and measure.warp and settings.last is None):
+        return splits
+    are_few = len(splits.data.samples) < defaults.WARP_ROWS_PER_COLUMN * len(measure.encoding_.owners)
+    return replace(splits, is_first_only=True) if are_few and is_word(splits.cv, "auto") else splits
+
+
+def prefers_logistic_loss(
+    data: Dataset, settings: LinearSettings, measure: Measure, splits: Splits
+) -> bool:
+    """Whether two classes in a table get some landmarks, with all else left open."""
+    return (
+        suits_logistic_loss(data, settings, measure)
+        and is_word(settings.n_landmarks, "auto")
+        and allows_least_squares(data, settings)
+        and settings.transfers.is_automatic
+        and bool(splits.folds)
+    )
+
+
+def as_logistic(
+    data: Dataset, settings: LinearSettings, measure: Measure
+) -> tuple[Dataset, LinearSettings]:
+    assert isinstance(data.task, Classes)
+    data = replace(data, task=data.task.with_loss("logistic"))
+    transfers = kernel_transfers(settings.transfers, measure)
+    return data, replace(settings, whiten="kernel", transfers=transfers)
 
 
 def with_all_landmarks(

@@ -95,6 +95,8 @@ def _solver_name(data: Dataset, settings: LinearSettings, objective: Objective) 
     # Whitened classes are the one case where a few stochastic epochs are already good enough.
     suits = data.targets.kind.has_classes and settings.whiten is not False and data.is_local
     suits = suits and not has_rare_class(data.supervision[1])
+    # "auto" takes the kernel penalty for a table's probabilities, which need the optimum.
+    suits = suits and not (settings.whiten == "kernel" and settings.is_whiten_automatic)
     is_stochastic = is_perceptron or (suits and not is_l1 and objective.loss != "squared")
     return "pegasos" if is_stochastic else "exact"
 

@@ -12,6 +12,7 @@ from csim.measures.base import Measure
 from csim.measures.combined import Combined
 from csim.model.cells import CellModel
 from csim.support.parameters import is_word
+from csim.tasks import Classes
 
 
 def kept_measure(data: Dataset, settings: LinearSettings) -> Measure | None:
@@ -40,8 +41,8 @@ def with_kept_choices(data: Dataset, settings: LinearSettings) -> tuple[Dataset,
         return data, settings
     report, task = last.report, data.supervision[0]
     assert not isinstance(report.transfer, list)
-    if task.has_classes:
-        data = replace(data, task=replace(task, loss=last.task.loss))
+    if isinstance(task, Classes) and settings.is_loss_automatic:
+        data = replace(data, task=task.with_loss(last.task.loss))
     whiten = settings.whiten if report.whiten is None else report.whiten
     settings = replace(
         settings,

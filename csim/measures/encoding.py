@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
+from csim import _core
 from csim.blocks import Array, DType
 from csim.blocks.converting import Converting
 from csim.defaults import HEAVY_TAILS, KNOTS, MOST_LEVELS, WILD_GAP, WILD_MARGIN
@@ -14,7 +15,7 @@ from csim.samples.schema import Column
 from csim.support.state import require, require_array, require_indices
 
 SCALINGS = ("standard", "quantile", "range", "none")
-# In spreads. Further out, a value is simply far from everything.
+# In ranges. Further out, a value is simply far from everything.
 _FARTHEST = 1e9
 
 
@@ -36,6 +37,8 @@ class Encoding:
     knots: Array
     images: Array
     gapped: Array
+    # A row for each number and flag, and a column for each weighted sum of them that follows.
+    directions: Array | None = None
 
     @staticmethod
     def fitted(
@@ -84,22 +87,45 @@ class Encoding:
 
     @property
     def owners(self) -> Array:
-        """The table's column behind each encoded one."""
+        """The table's column behind each number and flag."""
         levels = [len(each.levels) * (each.kind == "category") for each in self.columns]
         flags = np.repeat(np.arange(len(levels)), levels)
         owners: Array = np.r_[self.numeric, self.numeric[self.gapped], flags]
         return owners
 
+    @property
+    def width(self) -> int:
+        """The number of encoded columns. Even a table without any content has one."""
+        return max(1, len(self.owners)) + (
+            0 if self.directions is None else self.directions.shape[1]
+        )
+
     @cached_property
-    def _limits(self) -> tuple[Array | float, Array | float]:
-        """The least and the greatest centred numbers. A warp has limits of its own."""
-        own = [self.columns[position].limits for position in self.numeric]
-        if not any(own):
-            return -1e308, 1e308
-        limits = np.array([each or (-np.inf, np.inf) for each in own]) - self.centres[:, None]
+    def _native(self) -> tuple[Array, ...]:
+        """The arrays that `encoding.hpp` describes."""
+        columns, numeric, width = self.columns, self.numeric, max(1, len(self.owners))
+        places, constants = np.full((len(columns), 4), -1), np.zeros((len(columns), 4))
+        places[:, 2] = [len(each.levels) if each.has_levels else -1 for each in columns]
+        counts = places[:, 2] * (
+            are_categories := np.array([c.kind == "category" for c in columns])
+        )
+        firsts = len(numeric) + len(self.gapped) + counts.cumsum() - counts
+        places[are_categories, 1] = firsts[are_categories]
+        places[numeric, 0] = np.arange(len(numeric))
+        places[numeric[self.gapped], 1] = len(numeric) + np.arange(len(self.gapped))
+        places[numeric[self.warped], 3] = np.arange(len(self.warped))
+        limits = np.reshape([columns[k].limits or (-np.inf, np.inf) for k in numeric], (-1, 2))
+        # A warp has limits of its own.
         limits[self.warped] = -np.inf, np.inf
-        low, high = limits.clip(-1e308, 1e308).T.copy()
-        return low, high
+        with np.errstate(over="ignore"):
+            limits = (limits - self.centres[:, None]).clip(-1e308, 1e308)
+        constants[numeric] = np.c_[self.centres, self.units, limits]
+        directions = np.empty((width, 0)) if self.directions is None else self.directions
+        others = (np.require(each, float, "CA") for each in (self.knots, self.images, directions))
+        return places, constants, *others
+
+    def __getstate__(self) -> dict[str, object]:
+        return {name: each for name, each in vars(self).items() if name != "_native"}
 
     def check_state(self) -> None:
         numeric = np.flatnonzero([column.kind != "category" for column in self.columns])
@@ -111,6 +137,9 @@ class Encoding:
             require_indices(positions, "a column's position", (positions.size,), len(numeric))
         require_array(self.knots, "the knots", (len(self.warped), None))
         require_array(self.images, "the knots' images", self.knots.shape)
+        require((np.diff(self.knots / 2) >= 0).all(), "the knots don't ascend")
+        if self.directions is not None:
+            require_array(self.directions, "the directions", (len(self.owners), None))
 
     def overshoot(self, values: Array | Converting, factors: Array) -> Array | float:
         """Return the root mean square of how far the rows lie beyond the ends of the warps."""
@@ -125,30 +154,10 @@ class Encoding:
 
     def apply(self, values: Array, factors: Array, dtype: DType) -> Array:
         """Encode rows that are coded by `columns`, and multiply them by the factors."""
-        encoded = np.zeros((len(values), len(factors)))
-        numbers = encoded[:, : len(self.numeric)]
-        numbers[:] = values if len(self.numeric) == values.shape[1] else values[:, self.numeric]
-        first = len(self.numeric) + len(self.gapped)
-        for position, column in enumerate(self.columns):
-            if column.kind == "ordered":
-                unseen = values[:, position] >= len(column.levels)
-                numbers[unseen, np.searchsorted(self.numeric, position)] = np.nan
-            elif column.kind == "category":
-                known = np.flatnonzero(values[:, position] < len(column.levels))
-                encoded[known, first + values[known, position].astype(np.int64)] = 1
-                first += len(column.levels)
-        for position, knots, images in zip(self.warped, self.knots, self.images, strict=True):
-            numbers[:, position] = np.interp(numbers[:, position], knots, images)
-        gaps = np.isnan(numbers)
-        encoded[:, len(self.numeric) :][:, : len(self.gapped)] = gaps[:, self.gapped]
-        with np.errstate(over="ignore"):
-            numbers -= self.centres
-            np.clip(numbers, *self._limits, out=numbers)
-            numbers *= self.units
-        np.clip(numbers, -_FARTHEST, _FARTHEST, out=numbers)
-        numbers[gaps] = 0
-        encoded *= factors
-        return encoded.astype(dtype, copy=False)
+        rows = np.require(values, values.dtype if values.dtype == np.float32 else float, "CA")
+        encoded = np.empty((len(rows), len(factors)), dtype)
+        _core.encode_table(rows, *self._native, np.require(factors, float, "CA"), encoded)
+        return encoded
 
 
 def _tame(ordered: Array, knots: Array) -> Array:

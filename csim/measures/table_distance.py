@@ -24,7 +24,7 @@ from csim.samples.rows import Rows
 from csim.samples.schema import Column, Schema
 from csim.samples.tables import Table, names_of, read_table
 from csim.support.constructors import with_parameters
-from csim.support.parameters import check_choice
+from csim.support.parameters import check_choice, check_flag
 from csim.support.state import require
 
 # Plain rows if all the columns are numbers.
@@ -55,6 +55,9 @@ class TableDistance(ScaledMeasure[TableRows]):
     metric : "euclidean", "manhattan" or "squared_euclidean"
     feature_scale : None or "learn"
         "learn" fits a factor for each encoded column, within an estimator that has labels.
+    warp : bool
+        Whether such an estimator also learns a monotone warp of each number, and a few directions:
+        weighted sums of the numbers and flags, which count as further columns.
 
     Attributes
     ----------
@@ -63,7 +66,8 @@ class TableDistance(ScaledMeasure[TableRows]):
     encoding_ : object
         The map from rows to numbers.
     feature_scale_ : array
-        The factor for each encoded column: the numbers, the gaps' flags, and the levels' flags.
+        The factor for each encoded column: the numbers, the gaps' flags, the levels' flags, and
+        the directions.
     """
 
     symmetric = is_definite = is_encoded = takes_tables = True
@@ -72,6 +76,7 @@ class TableDistance(ScaledMeasure[TableRows]):
     scaling: str = "standard"
     metric: str = "euclidean"
     feature_scale: str | None = None
+    warp: bool = False
 
     @property
     def schema_(self) -> Schema:
@@ -82,6 +87,11 @@ class TableDistance(ScaledMeasure[TableRows]):
         check_choice("metric", self.metric, METRICS)
         if self.feature_scale is not None:
             check_choice("feature_scale", self.feature_scale, ("learn",))
+        check_flag("warp", self.warp)
+
+    @property
+    def needs_labels(self) -> bool:
+        return super().needs_labels or bool(self.warp)
 
     def describe_input(self, tags: InputTags) -> None:
         tags.sparse = tags.allow_nan = True
@@ -116,12 +126,12 @@ class TableDistance(ScaledMeasure[TableRows]):
         table = _as_table(samples)
         table = replace(table, columns=table.schema) if schema is None else table.recoded(schema)
         self.encoding_ = Encoding.fitted(table.values, table.columns, self.scaling, is_sample)
-        self.feature_scale_ = np.ones(max(1, len(self.encoding_.owners)))
+        self.feature_scale_ = np.ones(self.encoding_.width)
 
     def restore(self, width: int | None) -> None:
         is_encoding = isinstance(self.encoding_, Encoding) and len(self.encoding_.columns) == width
         require(is_encoding and self.feature_scale_ is not None, "the encoding is wrong")
-        super().restore(max(1, len(self.encoding_.owners)))
+        super().restore(self.encoding_.width)
 
     def prepare(self, landmarks: TableRows, dtype: DType, work: Work) -> Comparer[TableRows]:
         others = self._encode(landmarks, dtype)
@@ -165,9 +175,24 @@ class TableDistance(ScaledMeasure[TableRows]):
         return Coordinates(values, self.metric), np.arange(values.shape[1])
 
     def importances(self, samples: TableRows) -> Array:
-        owners = self.encoding_.owners
-        variances = self._encode(samples, np.dtype(np.float64)).var(axis=0)[: len(owners)]
-        return np.sqrt(np.bincount(owners, variances, samples.width))
+        encoding, factors, wide = self.encoding_, self._factors, np.dtype(np.float64)
+        owners = encoding.owners
+        plain = encoding.apply(self.coded(samples), np.ones(len(factors)), wide).var(axis=0)
+        squares = factors[: len(owners)] ** 2
+        if encoding.directions is not None:
+            squares += encoding.directions**2 @ factors[len(owners) :] ** 2
+        return np.sqrt(np.bincount(owners, squares * plain[: len(owners)], samples.width))
+
+    def coded(self, samples: TableRows) -> Array:
+        """Return the rows in float64, with the codes that the fitted columns give their levels."""
+        return np.asarray(self._recoded(samples).values[:], np.float64)
+
+    def with_encoding(self, encoding: Encoding, factors: Array) -> Self:
+        """Return a copy with learned warps."""
+        measure = copy.copy(self)
+        measure.encoding_, measure.feature_scale_ = encoding, factors
+        measure.feature_scale, measure.warp = "learn", True
+        return measure
 
     def with_metric(self, metric: str) -> Self:
         measure = copy.copy(self)

@@ -47,6 +47,12 @@ class Cholesky:
         _lapack("potrs", upper.dtype, b"L", size, count, upper, size, solution, size)
         return solution.astype(np.float64)
 
+    def inverse(self) -> Array:
+        root, size = np.triu(self.upper), len(self.upper)
+        _lapack("trtri", root.dtype, b"L", b"N", size, root, size)
+        inverse: Array = root @ root.T
+        return inverse
+
     def inverse_root(self, rows: Array | None = None) -> Array:
         """Return R, or some ascending rows of it, such that R Rᵀ is the matrix's inverse."""
         size, dtype = len(self.upper), self.upper.dtype

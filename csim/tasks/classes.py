@@ -102,7 +102,12 @@ class Classes(ClassTask):
 
     @property
     def needs_calibration(self) -> bool:
-        return self.loss in CALIBRATED_LOSSES
+        return self.loss in CALIBRATED_LOSSES or self.inverse_temperature is not None
+
+    def with_loss(self, loss: str) -> Self:
+        """Return it under a loss that a search has chosen by its calibrated scores."""
+        is_tempered = loss == "logistic" and self.n_problems == 1
+        return replace(self, loss=loss, inverse_temperature=1.0 if is_tempered else None)
 
     def calibrated(self, scores: Array, labels: Labels) -> Self:
         if not self.needs_calibration:

@@ -119,6 +119,7 @@ auto without_gil(const Work& work) {
 void bind_runtime(py::module_& module);
 void bind_blocks(py::module_& module);
 void bind_measures(py::module_& module);
+void bind_tables(py::module_& module);
 void bind_sequences(py::module_& module);
 void bind_transport(py::module_& module);
 void bind_consumers(py::module_& module);

@@ -34,6 +34,7 @@ PYBIND11_MODULE(_core, module) {
   csim::bindings::bind_runtime(module);
   csim::bindings::bind_blocks(module);
   csim::bindings::bind_measures(module);
+  csim::bindings::bind_tables(module);
   csim::bindings::bind_sequences(module);
   csim::bindings::bind_transport(module);
   csim::bindings::bind_consumers(module);

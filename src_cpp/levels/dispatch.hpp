@@ -62,6 +62,7 @@ struct Level {
   std::vector<double> (*sum_differences)(View<const double> samples, View<const double> landmarks,
                                          View<const double> slopes, const double* caps,
                                          bool squared, Run&);
+  void (*sum_signs)(View<const float> points, View<const float> slopes, View<float> sums);
   void (*align_with_themselves)(const AlignmentSpec&, const Sequences<Letter>&, double* scores,
                                 Run&);
   bool (*is_metric)(View<const double> costs, Run&);

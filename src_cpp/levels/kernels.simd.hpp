@@ -35,8 +35,8 @@ constexpr Kernels<T> kKernels{
     sum_cross_products<T>, pegasos_steps<T>,
 };
 
-constexpr Level kThisLevel{CSIM_LEVEL_NAME, kKernels<float>,       kKernels<double>,
-                           sum_differences, align_with_themselves, is_metric,
-                           transport_plan,  cut_shapelets,         match_shapelets};
+constexpr Level kThisLevel{
+    CSIM_LEVEL_NAME,       kKernels<float>, kKernels<double>, sum_differences, sum_signs,
+    align_with_themselves, is_metric,       transport_plan,   cut_shapelets,   match_shapelets};
 
 }  // namespace csim::CSIM_LEVEL

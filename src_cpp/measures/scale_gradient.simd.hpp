@@ -1,4 +1,4 @@
-// How a loss changes with each feature's factor in a distance that sums over the features.
+// How a loss changes with the factors and the coordinates of a distance that sums over features.
 #pragma once
 
 #include "runtime/vector.simd.hpp"
@@ -49,6 +49,39 @@ inline std::vector<double> sum_differences(View<const double> samples, View<cons
     for (Index k = 0; k < samples.cols; ++k) sums[k] += partial[task][k];
   }
   return sums;
+}
+
+// sums[i][k] becomes the sum over j of slopes[i][j] * sign(points[i][k] - points[j][k]).
+inline void sum_signs(View<const float> points, View<const float> slopes, View<float> sums) {
+  using V = Floats;
+  constexpr Index kColumns = 4;
+  Matrix<float> columns(points.cols, points.rows);
+  for (Index i = 0; i < points.rows; ++i) {
+    for (Index k = 0; k < points.cols; ++k) columns[k][i] = points[i][k];
+  }
+  Matrix<float> own(1, points.rows);
+  for (Index i = 0; i < points.rows; ++i) {
+    std::copy_n(slopes[i], points.rows, own[0]);
+    for (Index first = 0; first < points.cols; first += kColumns) {
+      V totals[kColumns] = {};
+      V x[kColumns];
+      const float* others[kColumns];
+      for (Index k = 0; k < kColumns; ++k) {
+        others[k] = columns[std::min(first + k, points.cols - 1)];
+        x[k] = splat<V>(others[k][i]);
+      }
+      for (Index j = 0; j < points.rows; j += kLanes<float>) {
+        const V slope = load(own[0] + j);
+        CSIM_UNROLL
+        for (int k = 0; k < kColumns; ++k) {
+          const V other = load(others[k] + j);
+          totals[k] += (x[k] > other ? slope : V{}) - (x[k] < other ? slope : V{});
+        }
+      }
+      for (Index k = first; k < std::min(first + kColumns, points.cols); ++k)
+        sums[i][k] = sum_lanes(totals[k - first]);
+    }
+  }
 }
 
 }  // namespace csim::CSIM_LEVEL
