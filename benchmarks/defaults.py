@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn import datasets as bundled
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import GridSearchCV, train_test_split
@@ -64,27 +63,40 @@ def default_regression(datasets: Datasets) -> Iterator[bool]:
 
 
 def default_ordinal(datasets: Datasets) -> Iterator[bool]:
-    print("\n| Absolute error | csim | Best published | csim's seconds |")
+    print("\n| Absolute error | csim | Boosting, rounded | Best published | csim's seconds |")
     for name, published in ABSOLUTE_ERRORS.items():
-        runs = [
-            timed(
-                partial(
-                    error,
-                    csim.LandmarkOrdinalRegressor(random_state=s),
-                    raw(datasets, name, s),
-                    True,
-                )
+        runs = []
+        for seed in SEEDS:
+            data, model = (
+                raw(datasets, name, seed),
+                csim.LandmarkOrdinalRegressor(random_state=seed),
             )
-            for s in SEEDS
-        ]
-        ours, seconds = np.mean(runs, axis=0)
-        print(f"| {name} | {ours:.3f} | {min(published)} | {seconds:.1f} |", end="")
-        yield verdict("ahead", ours < min(published))
+            peer = HistGradientBoostingRegressor(loss="absolute_error", random_state=seed)
+            theirs = np.abs(data.fit_and_predict(peer).round() - data.y_test).mean()
+            runs.append([*timed(partial(error, model, data, True)), theirs])
+        ours, seconds, theirs = np.mean(runs, axis=0)
+        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {min(published)} | {seconds:.1f} |", end="")
+        yield verdict("ahead of the published", ours < min(published))
+
+
+def _svc_grid(width: int) -> GridSearchCV:
+    grid = {"C": [1, 10, 100], "gamma": np.array([0.3, 1, 3]) / width}
+    return GridSearchCV(SVC(cache_size=2000), grid, n_jobs=-1, refit=False)
+
+
+def _tuned_svc(data: Split) -> tuple[float, float]:
+    """Return the accuracy, and the seconds of the search and the last fit."""
+    scaler, count = StandardScaler().fit(data.X_train), len(data.y_train)
+    X, y = scaler.transform(data.X_train), data.y_train
+    rows = np.random.default_rng(0).permutation(count)[: count if count <= 16_000 else 10_000]
+    search, searching = timed(partial(_svc_grid(X.shape[1]).fit, X[rows], y[rows]))
+    model, fitting = timed(partial(SVC(cache_size=2000, **search.best_params_).fit, X, y))
+    return model.score(scaler.transform(data.X_test), data.y_test), searching + fitting
 
 
 def default_classification(datasets: Datasets) -> Iterator[bool]:
-    print("\n| Accuracy | csim | seconds | SVC | seconds |")
-    table = {}
+    print("\n| Accuracy | Rows | csim | seconds | SVC, tuned | seconds |")
+    table = []
     for name in ("letters", "magic", "pendigits", "optdigits", "segment", "mfeat_pixel", "cod_rna"):
         arrays = datasets.arrays(name)
         if "X" in arrays:
@@ -92,22 +104,25 @@ def default_classification(datasets: Datasets) -> Iterator[bool]:
         else:
             X_train, y_train, X_test, y_test = map(arrays.__getitem__, Split._fields)
             splits = [Split(X_train.astype(float), y_train, X_test.astype(float), y_test)]
-        svc = make_pipeline(StandardScaler(), SVC(C=10, cache_size=2000))
-        theirs = np.mean([accuracy(svc, data) for data in splits], axis=0)
-        ours = np.mean(
-            [
-                accuracy(csim.LandmarkClassifier(random_state=s), splits[s % len(splits)])
-                for s in SEEDS
-            ],
-            axis=0,
+        runs = []
+        for seed in SEEDS:
+            data, model = splits[seed % len(splits)], csim.LandmarkClassifier(random_state=seed)
+            seconds = timed(partial(model.fit, *data[:2]))[1]
+            runs.append([model.score(*data[2:]), seconds])
+        row = (
+            len(data.y_train),
+            *np.mean(runs, axis=0),
+            *np.mean([*map(_tuned_svc, splits)], axis=0),
         )
-        table[name] = [*ours, *theirs]
-        print(f"| {name} | {ours[0]:.4f} | {ours[1]:.1f} | {theirs[0]:.4f} | {theirs[1]:.1f} |")
-    leads = np.array([row[0] - row[2] for row in table.values()])
-    yield verdict(f"ahead on average, by {leads.mean():+.4f}", leads.mean() > 0)
-    yield verdict("nowhere a point behind", leads.min() >= -0.01)
-    speedup = table["cod_rna"][3] / table["cod_rna"][1]
-    yield verdict(f"20x faster on Cod-RNA, at {speedup:.1f}x", speedup >= 20)
+        print("| {} | {} | {:.4f} | {:.1f} | {:.4f} | {:.1f} |".format(name, *row), flush=True)
+        table.append(row)
+    rows, ours, fast, theirs, slow = np.transpose(table)
+    yield verdict(
+        f"ahead on average, by {np.mean(ours - theirs):+.4f}", ours.mean() > theirs.mean()
+    )
+    yield verdict("nowhere .003 behind", (ours >= theirs - 0.003).all())
+    yield verdict("never slower", (fast <= slow).all())
+    yield verdict("10x faster from 3000 rows on", (10 * fast <= slow)[rows >= 3000].all())
 
 
 def default_matrices(datasets: Datasets) -> Iterator[bool]:
@@ -167,42 +182,10 @@ def default_proteins(datasets: Datasets) -> Iterator[bool]:
             yield verdict(f"{aim or nearest:.3f}", ours >= (aim or nearest))
 
 
-def default_search_time(datasets: Datasets) -> Iterator[bool]:
-    sets = {
-        **{
-            name: getattr(bundled, f"load_{name}")(return_X_y=True)
-            for name in ("iris", "wine", "breast_cancer", "digits")
-        },
-        "two far blobs": bundled.make_blobs(2000, 5, centers=2, random_state=0),
-        "ten blobs": bundled.make_blobs(2000, 5, centers=10, random_state=0),
-        "moons": bundled.make_moons(2000, noise=0.15, random_state=0),
-        "noisy": bundled.make_classification(2000, random_state=0),
-    }
-    for name in ("segment", "mfeat_pixel", "pendigits", "cod_rna"):
-        X, y = (datasets.arrays(name).get(k, datasets.arrays(name).get(f"{k}_train")) for k in "Xy")
-        rows = np.random.default_rng(0).permutation(len(y))[:2000]
-        sets[name] = X[rows].astype(float), y[rows]
-    print("\n| Seconds to fit | Rows | csim | 3 x 3 grid of SVC | Ratio |")
-    ratios = []
-    for name, (X, y) in sets.items():
-        grid = {"C": [1, 10, 100], "gamma": np.array([0.3, 1, 3]) / X.shape[1]}
-        models = (
-            csim.LandmarkClassifier(random_state=0),
-            make_pipeline(StandardScaler(), GridSearchCV(SVC(), grid)),
-        )
-        ours, theirs = (
-            min(timed(partial(model.fit, X, y))[1] for _ in range(2)) for model in models
-        )
-        ratios.append(ours / theirs)
-        print(f"| {name} | {len(y)} | {ours:.2f} | {theirs:.2f} | {ratios[-1]:.1f} |")
-    yield verdict("at most 3", max(ratios) <= 3)
-
-
 SUITES = (
     default_regression,
     default_ordinal,
     default_classification,
     default_matrices,
     default_proteins,
-    default_search_time,
 )

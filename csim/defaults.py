@@ -189,10 +189,12 @@ SCALE_SPARSE_FEATURES = 512
 
 # ---- Learning a table's warps ----
 
-# With fewer rows, too few could be held out to tell when to stop. More columns are seldom a table's,
-# and each costs time.
+# With fewer rows, too few could be held out to tell when to stop. More columns are seldom a
+# table's, and each costs time. A group counts as one row.
 WARP_FEWEST_ROWS = 600
 WARP_MOST_COLUMNS = 128
+# Classes gain too little if the pilot leaves under this share of a constant's loss without them.
+WARP_EASY_LOSS = 0.1
 # So many rows are learned from, tell where learning starts, and tell when to stop.
 WARP_ROWS = 30_000
 WARP_START_ROWS = 4000
@@ -209,7 +211,7 @@ WARP_DIRECTIONS = {"manhattan": 2, "euclidean": 6, "squared_euclidean": 6}
 WARP_DIRECTION_FACTORS = (1.0, 0.3)
 WARP_LINEAR_RIDGE = 0.02
 # A batch's rows, at these numbers of training rows. Its cost grows with the cube.
-WARP_BATCH_ROWS = ((1000, 4000, 25_000), (256, 384, 640))
+WARP_BATCH_ROWS = ((1000, 4000, 25_000), (256, 320, 640))
 WARP_DESCENT_STEPS = {"manhattan": 140, "euclidean": 100, "squared_euclidean": 100}
 # For each kind of parameter, Adam's rate and the deviation of its normal prior. The last is for the
 # batch's own ridge and calibration. The rates fall to 0 over the last 1 / WARP_DECAY of the steps.
@@ -233,14 +235,15 @@ WARP_PATIENCE = 3
 WARP_RARE_SHARE = 0.1
 # With fewer rows than this for each encoded column, those that the warps were learned from have
 # smaller errors than new ones. All later choices, and the intervals, then go by the others alone.
-WARP_ROWS_PER_COLUMN = 200
+WARP_ROWS_PER_COLUMN = 400
 # The learned distances are compared with so many landmarks, which are all the training rows, since
 # a few landmarks favour the smoothest. A further rate or ridge must gain this share.
-TABLE_SEARCH_ROWS = 900
+TABLE_SEARCH_ROWS = 800
 TABLE_SEARCH_RATES = (0.3, 1, 3, 9)
 TABLE_SEARCH_FIRST_RIDGE = 8
 TABLE_SEARCH_GAIN = 0.02
-# Any but a warped Euclidean or Manhattan distance must win by so many standard errors.
+# Any but a warped Euclidean or Manhattan distance must win by so many standard errors, and
+# warps must beat a constant by as many.
 TABLE_SEARCH_ERRORS = 1.5
 
 # ---- Landmarks ----
@@ -330,9 +333,10 @@ LOGISTIC_RIDGES = 12
 # ---- Cells ----
 
 # The rows of a cell. Small ones lose little where few dimensions matter locally. Where the pilot
-# wants more landmarks than a single model gets, a cell gets them, as far as the work allows.
+# wants more landmarks than a single model gets, cells are larger, as far as the work allows.
 CELL_ROWS = (1100, 8000)
-# There every border costs accuracy, so cells also grow until they are this few.
+# There every border costs accuracy, so they have so many rows, and more until they are this few.
+LARGE_CELL_ROWS = 3000
 FEW_CELLS = 8
 # A cell's rows over those whose best cell it is, at these sizes.
 CELL_OVERLAPS = (1.3, 2.0)
@@ -368,8 +372,8 @@ CELL_FACTOR_RIDGE = 1e-3
 CELL_FACTOR_ROWS = (600, 1100)
 CELL_GRADIENT_ROWS = 400
 LEAST_CELL_FACTOR = 1e-3
-# The single model that cells must beat is drawn from so many rows. Large cells are compared with it
-# on so many. It would gain from the other rows and a margin loss, so it must lose by this share.
+# The single model that small cells must beat is drawn from so many rows. Large cells that can't
+# leave samples out are validated on so many. It would gain from the other rows and a margin loss, so it must lose by this share.
 RIVAL_ROWS = 20_000
 RIVAL_TESTS = 1500
 RIVAL_MARGIN = 0.04
@@ -394,6 +398,8 @@ NATURAL_COPIES = 30
 # training scores then serve for calibration, in place of held-out ones.
 ROWS_PER_WEIGHT = 10
 CALIBRATION_ROWS = 4000
+# Fewer of them tell the coverage and novelty, which would otherwise slow a quick fit by a quarter.
+QUICK_TRUST_ROWS = 1000
 # The intercept varies by about 1 / √n, which the factor on the scores must not blow up. So that
 # factor has a normal prior, whose variance is this share of n.
 TEMPERATURE_PRIOR = 0.25
@@ -421,6 +427,9 @@ NOISE_FLOOR = 0.01
 # The normal prior of the weights of `noise_terms`, which a few dozen samples hardly move.
 NOISE_PRIOR = np.array([0, 0.5, 0.2, 0.2, 0, 0, 0])
 NOISE_DEVIATIONS = np.array([10, 0.3, 0.2, 0.2, 0.2, 0.2, 0.2])
+# Novelty and the local noise see each of a table's columns with at least this share of a usual
+# factor, since one that says nothing about the mean may say much about those.
+LEAST_NOVELTY_FACTOR = 0.5
 
 # ---- The penalty and the solver ----
 

@@ -44,6 +44,9 @@ def fitted_names(estimator: BaseEstimator) -> Array | None:
 
 def match_columns(estimator: BaseEstimator, X: Any) -> Any:
     """Return X with named columns in the order that they had at fit."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if names is not None and column_names(X) == names.tolist():
+        return X  # scikit-learn's check takes longer than predicting a row.
     try:
         X = in_order(fitted_names(estimator), X, "X", "fit")
     except ValueError:

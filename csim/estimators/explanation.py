@@ -213,7 +213,7 @@ def explain_cells(
 ) -> Explanation:
     landmarks, coef = model.landmarks, np.atleast_2d(model.coef)
     features = model.cells.features(landmarks, samples, work, centred)
-    scores = model.scores(samples, work) + model.task.score_offset
+    scores = model.scores_of(samples, work) + model.task.score_offset
     intercept = scores - features @ coef.T if centred else np.atleast_1d(model.intercept)
     values = partial(_values_against, landmarks, samples, work)
     return _explanation(

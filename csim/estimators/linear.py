@@ -170,8 +170,6 @@ class LinearEstimator(LandmarkEstimator[LinearModel | CellModel]):
 
     def _scores(self, X: Any) -> Array:
         model, work = model_of(self), self._work
-        if isinstance(model, CellModel):
-            return model.scores(self._read_new(X, work), work)
         return model.scores_of(self._read_new(X, work), work)
 
 

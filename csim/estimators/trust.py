@@ -10,7 +10,7 @@ from csim.estimators.base import Estimator, model_of
 from csim.model.cells import CellModel
 from csim.model.linear import LinearModel
 from csim.model.noise import NOISE_NEIGHBORS
-from csim.model.novelty import Neighbors
+from csim.model.novelty import Neighbors, with_factors
 from csim.model.trust import Conformal, Trust, row_chunks
 from csim.samples.base import Samples
 
@@ -66,19 +66,21 @@ def scores_and_noise(
 def _locate(
     model: LinearModel | CellModel, trust: Trust, samples: Samples, predicts: bool, work: Work
 ) -> Iterator[_Located]:
-    """Go through the samples in parts. A single model compares each pair once."""
+    """Go through the samples in parts. Where it can, one comparison serves the scores too."""
     landmarks, novelty, quiet = model.landmarks, trust.novelty, work.quietly()
-    overshoot = np.broadcast_to(landmarks.measure.overshoot(samples), len(samples))
+    own = with_factors(landmarks, novelty.factors)
+    overshoot = np.broadcast_to(own.measure.overshoot(samples), len(samples))
     columns = None if len(novelty.columns) == len(landmarks) else novelty.columns
-    whole = model.scores(samples, work) if predicts and isinstance(model, CellModel) else None
-    if isinstance(model, CellModel) and columns is not None:
-        values, columns = landmarks.compare_some(columns, samples, work), None
+    single = model if isinstance(model, LinearModel) and own is landmarks else None
+    whole = model.scores_of(samples, work) if predicts and single is None else None
+    if single is None and columns is not None:
+        values, columns = own.compare_some(columns, samples, work), None
     else:
-        values = landmarks.compare(samples, work)
+        values = own.compare(samples, work)
     for rows in work.each([*row_chunks(values)], "comparing", " parts"):
-        some, scores = values.take_rows(rows).stored(quiet), None
-        if predicts:
-            scores = model.scores(some, quiet) if isinstance(model, LinearModel) else whole[rows]  # type: ignore[index]
+        some, scores = values.take_rows(rows).stored(quiet), None if whole is None else whole[rows]
+        if predicts and single is not None:
+            scores = single.scores(some, quiet)
         similarities = some.take_cols(columns).store(quiet) * landmarks.measure.sign
         location = novelty.scale.locate(similarities, NOISE_NEIGHBORS * predicts, quiet)
         yield _Located(novelty.remoteness_of(location, overshoot[rows]), location.neighbors, scores)

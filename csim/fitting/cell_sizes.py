@@ -84,7 +84,9 @@ def cell_sizes(
     wanted = defaults.USUAL_LANDMARKS * 2 ** min(gain() / defaults.GAIN_PER_DOUBLING, 10)
     size = float(smallest)
     if wanted > defaults.MOST_LANDMARKS:
-        wanted = max(wanted, defaults.CELL_OVERLAPS[1] * n_rows / defaults.FEW_CELLS)
+        wanted = max(
+            defaults.LARGE_CELL_ROWS, defaults.CELL_OVERLAPS[1] * n_rows / defaults.FEW_CELLS
+        )
         size = min(wanted, largest, most / defaults.UNEVEN_CELLS)
     while size > smallest and not is_affordable(size):
         size *= 0.9

@@ -51,11 +51,9 @@ def fit_cells(
         raise _too_few(settings)
     search = whole.thinned(random)
     tuned, judged = search.first(measure), whole if search is whole else whole.fewest()
-    rival = (
-        Rival.fitted(judged, measure, rival_landmarks(), random)
-        if is_optional and sizes.count > 1
-        else None
-    )
+    # A large cell has more landmarks than a single model would.
+    has_rival = is_optional and sizes.count > 1 and sizes.usual <= defaults.MOST_LANDMARKS
+    rival = Rival.fitted(judged, measure, rival_landmarks(), random) if has_rival else None
     # Small cells that lose at once would gain too little from the rest of the search.
     if rival and search is whole and not rival.loses_to(tuned.best.outputs):
         return None
@@ -198,7 +196,7 @@ class _Fit:
             self.plan.settings.work.quietly(),
         )
         most = defaults.CELL_NOVELTY_LANDMARKS
-        if is_costly := measure.pair_cost(data.samples) > defaults.COSTLY_PAIR:
+        if measure.pair_cost(data.samples) > defaults.COSTLY_PAIR:
             most = min(most, math.ceil(defaults.COSTLY_NOVELTY_SHARE * self.plan.sizes.usual))
         firsts = np.flatnonzero(np.diff(landmark_rows, prepend=-1))
         columns = firsts[scattered_rows(len(firsts), most)]
@@ -208,9 +206,7 @@ class _Fit:
             np.searchsorted(rows, landmark_rows[columns]),
             np.searchsorted(rows, held_out.rows),
         )
-        values = landmarks.compare(some.samples, work)
-        values = values.stored(work) if is_costly and values.nbytes <= work.max_bytes else values
-        compared = Compared(some, measure, values, columns, own, work)
+        compared = Compared.anew(some, landmarks, columns, own, work)
         return compared.trust(model.task, Scored(tested, held_out.scores))
 
 

@@ -159,7 +159,9 @@ class ClosedForm:
 
     def _path(self, option: TransferOption, start: int, walks: bool = True) -> list[Trial]:
         variance, given = self._whole(option)[2], self.settings.alphas
-        ridges = defaults.KERNEL_RIDGES[: defaults.LOGISTIC_RIDGES if self.loss == "logistic" else None]
+        ridges = defaults.KERNEL_RIDGES[
+            : defaults.LOGISTIC_RIDGES if self.loss == "logistic" else None
+        ]
         alphas = np.array(given or ridges * variance / self._size)
         scores_at = self._held_out_scores(option)
         return self._held_out.follow(option, alphas, scores_at, None if given else start, walks)
@@ -209,9 +211,7 @@ class ClosedForm:
         # Least squares overwrites it.
         return kernel.store(quiet) if self.loss == "squared" else kernel.in_memory(quiet)
 
-    def _solver(
-        self, option: TransferOption, kernel: Array, rows: Array | None = None
-    ) -> _Solver:
+    def _solver(self, option: TransferOption, kernel: Array, rows: Array | None = None) -> _Solver:
         targets, known = (
             self.data.targets.take_rows(rows),
             is_kernel(self.landmarks.measure, option),

@@ -112,7 +112,11 @@ class Dataset:
         return given.labelled(task, replace(labels, weights=weights), given.groups)
 
     def subset(self, rows: Array) -> "Dataset":
-        """Return some of the rows as a local data set of their own."""
+        """Return some of all the rows as a local data set of their own."""
+        return self.local_subset(rows)
+
+    def local_subset(self, rows: Array) -> "Dataset":
+        """Like `subset`, for positions among the samples at hand."""
         task, labels = self.supervision
         # What is wild has been judged on all the rows.
         task = replace(task, clips=False) if isinstance(task, Numbers) else task

@@ -80,6 +80,11 @@ def left_out_together(data: Dataset) -> Array | None:
     return data.copies if groups is None else groups
 
 
+def count_independent(data: Dataset) -> int:
+    """Return the number of samples, with a group of the user's counted once."""
+    return len(data.samples) if data.groups is None else len(np.unique(data.groups))
+
+
 def minority_of(data: Dataset) -> Array:
     """Return a mask of the rows outside the commonest class. Without classes, that is all."""
     counts = np.bincount(classes := _classes(data))

@@ -12,6 +12,7 @@ from csim.fitting.trust import Scored
 from csim.fitting.validation import Validation, validate
 from csim.model.linear import LinearModel
 from csim.samples.duplicates import number_copies
+from csim.samples.outliers import scattered_rows
 from csim.support.parameters import is_word
 
 
@@ -25,12 +26,13 @@ class HeldOutScores:
 
     def for_probabilities(self) -> Scored:
         is_tiny = self.validation is None and self.search.values.n_rows < defaults.FEWEST_SAMPLES
-        return (None if is_tiny else self._held_out) or self._trained_on
+        return (None if is_tiny else self._held_out) or self._scored(self._rows)
 
     def for_coverage(self) -> Scored | None:
         if self._held_out is not None or not self._can_hardly_overfit:
             return self._held_out
-        (rows, scores), data = self._trained_on, self.search.splits.data
+        rows = self._rows[scattered_rows(len(self._rows), defaults.QUICK_TRUST_ROWS)]
+        scores, data = self._scored(rows).scores, self.search.splits.data
         task, targets = data.supervision[0], data.targets
         wanted = task.nearest_targets(scores, targets.take_rows(rows))
         # Leaving a sample out would divide its residual by 1 less its leverage, whose mean this is.
@@ -66,15 +68,18 @@ class HeldOutScores:
             return False
         if data.groups is not None:  # A new group is another matter than a new sample.
             return False
-        # These rows are looked at first, to spare a large fit the search for copies.
-        if not data.is_local or number_copies(data.samples.take(self._rows)) is None:
+        if not data.is_local:
+            return True
+        # Some rows are looked at first, to spare a large fit the search for copies.
+        some = scattered_rows(data.n_rows, min(2 * needed, defaults.VALIDATION_ROWS))
+        copies = number_copies(data.samples.select(some))
+        if copies is None or copies.max() + 1 >= needed:
             return True
         return data.copies is None or bool(data.copies.max() + 1 >= needed)
 
-    @cached_property
-    def _trained_on(self) -> Scored:
-        values = self.search.values.take_rows(self._rows)
-        return Scored(self._rows, self.model.scores(values, self.search.work.quietly()))
+    def _scored(self, rows: np.ndarray) -> Scored:
+        values = self.search.values.take_rows(rows)
+        return Scored(rows, self.model.scores(values, self.search.work.quietly()))
 
     @cached_property
     def _rows(self) -> np.ndarray:

@@ -10,6 +10,7 @@ from csim import defaults
 from csim.blocks import Array, Work
 from csim.blocks.blas import blas_threads
 from csim.fitting.dataset import Dataset
+from csim.fitting.folds import count_independent
 from csim.fitting.held_out import Outcome, rank_candidates
 from csim.fitting.part_weights import weigh_parts
 from csim.fitting.pilot import Pilot, Splits
@@ -98,7 +99,7 @@ class MeasureSearch:
     work: Work
 
     def automatic(self, default: Measure, splits: Splits | None) -> Measure:
-        """Choose one thing at a time: the scaling, the factors or with `splits` warps, the metric."""
+        """Choose the scaling, the factors and the metric. With `splits`, a table gets warps."""
         samples: Any = self.data.samples
         if not isinstance(default, TableDistance):
             # Wide sparse rows. A factor for each of their columns could outweigh their entries.
@@ -110,8 +111,7 @@ class MeasureSearch:
         plain, before = self._best([default, *fitted])
         if self.pilot.task.has_classes and before.loss < defaults.NOTHING_TO_GAIN:
             return plain
-        is_narrow = len(plain.encoding_.numeric) <= defaults.WARP_MOST_COLUMNS
-        if splits is not None and is_narrow and len(samples) >= defaults.WARP_FEWEST_ROWS:
+        if splits is not None and self._gains_from_warps(plain, before):
             first = replace(self.pilot, folds=self.pilot.folds[:1])
 
             def with_factors(measure: TableDistance, work: Work) -> TableDistance:
@@ -129,6 +129,15 @@ class MeasureSearch:
         # features act together. A large gain, too, suggests that there is more.
         goes_on = best.metric == "manhattan" or after.loss < defaults.RELEARN_BELOW * before.loss
         return self.with_learned_scale(best) if goes_on else best
+
+    def _gains_from_warps(self, plain: TableDistance, outcome: Outcome) -> bool:
+        pilot = self.pilot
+        constant = pilot.outcome([*map(pilot.constant_scores, range(len(pilot.folds)))])
+        is_easy = pilot.task.has_classes and outcome.loss < defaults.WARP_EASY_LOSS * constant.loss
+        is_narrow = len(plain.encoding_.numeric) <= defaults.WARP_MOST_COLUMNS
+        return (
+            is_narrow and not is_easy and count_independent(self.data) >= defaults.WARP_FEWEST_ROWS
+        )
 
     def with_learned_scale(self, measure: Scaled) -> Scaled:
         coordinates, positions = measure.coordinates(self.data.samples.take(self.pilot.rows))

@@ -110,6 +110,11 @@ class Pilot:
         weights: Array = np.ones(len(positions)) if given is None else given[positions]
         return weights / float(weights.sum())
 
+    def constant_scores(self, fold: int) -> Array:
+        """Return for a fold's held-out rows the mean response of its others."""
+        train, test = self.folds[fold]
+        return np.tile(self.weights(train) @ self.responses(train), (len(test), 1))
+
     def within_queries(self, values: Array, positions: Array) -> Array:
         """Subtract each query's mean, which has no bearing on its order."""
         if self.labels.queries is None:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from csim import defaults
 from csim.blocks import Blocks, Work
 from csim.fitting.dataset import Dataset
+from csim.fitting.folds import count_independent
 from csim.fitting.least_squares import (
     allows_least_squares,
     kernel_transfers,
@@ -51,7 +52,9 @@ def with_default_transfer(
 def with_unseen_folds(splits: Splits, settings: LinearSettings, measure: Measure) -> Splits:
     if not (isinstance(measure, TableDistance) and measure.warp and settings.last is None):
         return splits
-    are_few = len(splits.data.samples) < defaults.WARP_ROWS_PER_COLUMN * len(measure.encoding_.owners)
+    are_few = count_independent(splits.data) < defaults.WARP_ROWS_PER_COLUMN * len(
+        measure.encoding_.owners
+    )
     return replace(splits, is_first_only=True) if are_few and is_word(splits.cv, "auto") else splits
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from csim.fitting.held_out import Outcome, rank_candidates, walk
 from csim.fitting.least_squares import Calibration, as_least_squares
 from csim.fitting.pilot import Pilot, Splits
 from csim.fitting.warp_learning import learn_warps
-from csim.measures.table_distance import TableDistance
+from csim.measures.table_distance import TableDistance, TableRows
 from csim.solvers.kernel_ridge import KernelRidge
 
 _SINGLE = np.dtype(np.float32)
@@ -44,13 +45,19 @@ class TableSearch:
         tried = [each for own in threads.map(judged, ["euclidean", "manhattan"]) for each in own]
         # One fold's verdict is noisy, and these two are seldom far from the best.
         usual = [pair for pair in tried if pair[0].warp and pair[0].metric != "squared_euclidean"]
-        first, best = (max(each or tried, key=lambda pair: pair[1].merit) for each in (usual, tried))
-        return best[0] if best[1].clearly_beats(first[1], defaults.TABLE_SEARCH_ERRORS) else first[0]
+        first, best = (
+            max(each or tried, key=lambda pair: pair[1].merit) for each in (usual, tried)
+        )
+        errors = defaults.TABLE_SEARCH_ERRORS
+        if not first[1].clearly_beats(self._rated(self.pilot.constant_scores(0)), errors):
+            return tried[0][0]  # They would have learned noise.
+        return best[0] if best[1].clearly_beats(first[1], errors) else first[0]
 
     def _outcome(self, measure: TableDistance, work: Work) -> Outcome:
         pilot, (train, test) = self.pilot, self.pilot.folds[0]
         train = train[: defaults.TABLE_SEARCH_ROWS]
-        plain, some = measure.encoded(self.splits.data.samples.take(pilot.rows), _SINGLE)
+        samples = cast(TableRows, self.splits.data.samples.take(pilot.rows))
+        plain, some = measure.encoded(samples, _SINGLE)
         values = plain.blocks(some.take(np.r_[train, test]), some.take(train), _SINGLE, work)
         distances = values.store(work)
         distances /= -(float(distances.mean()) or 1.0)

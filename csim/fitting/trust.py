@@ -13,9 +13,10 @@ from csim.fitting.folds import left_out_together
 from csim.fitting.noise import fit_noise
 from csim.fitting.novelty import LeftOut
 from csim.measures.base import Measure
+from csim.measures.table_distance import TableDistance
 from csim.model.landmarks import Landmarks
 from csim.model.noise import NOISE_NEIGHBORS, landmark_shares
-from csim.model.novelty import LARGEST, Novelty
+from csim.model.novelty import LARGEST, Novelty, with_factors
 from csim.model.trust import Conformal, Trust
 from csim.samples.outliers import scattered_rows
 from csim.tasks import Task
@@ -39,6 +40,8 @@ class Compared:
     columns: Array
     landmark_rows: Array | None
     work: Work
+    # Those of a table that the values were computed with, unless they are the measure's own.
+    factors: Array | None
 
     @staticmethod
     def of(
@@ -47,10 +50,29 @@ class Compared:
         """Take the values against all landmarks, of which the model has kept those in `used`."""
         columns = scattered_rows(len(used), defaults.NOVELTY_LANDMARKS)
         rows, own = data.landmark_rows(landmarks), used[columns]
+        rows = rows if rows is None else rows[own]
+        if _evened_factors(landmarks.measure) is not None:
+            return Compared.anew(data, landmarks.take(own), columns, rows, work)
         some = values.take_cols(None if len(own) == values.n_cols else own)
-        return Compared(
-            data, landmarks.measure, some, columns, rows if rows is None else rows[own], work
+        return Compared(data, landmarks.measure, some, columns, rows, work, None)
+
+    @staticmethod
+    def anew(
+        data: Dataset, landmarks: Landmarks, columns: Array, rows: Array | None, work: Work
+    ) -> "Compared":
+        """Compare the samples with these landmarks, which lie at `columns` among the model's."""
+        factors, measure, quiet = (
+            _evened_factors(landmarks.measure),
+            landmarks.measure,
+            work.quietly(),
         )
+        values = with_factors(landmarks, factors).compare(data.samples, quiet)
+        if (
+            measure.pair_cost(data.samples) > defaults.COSTLY_PAIR
+            and values.nbytes <= work.max_bytes
+        ):
+            values = values.stored(quiet)
+        return Compared(data, measure, values, columns, rows, work, factors)
 
     def trust(self, task: Task, held_out: Scored | None) -> Trust:
         count = defaults.HELD_OUT_ROWS
@@ -65,7 +87,9 @@ class Compared:
         given = labels.sample_weights
         weights = np.ones(len(rows)) if given is None else given / given.max()
         limits = np.array([profiles.min(axis=0), profiles.max(axis=0)])
-        novelty = Novelty(self.columns, scale, remoteness[order], weights[order], limits)
+        novelty = Novelty(
+            self.columns, scale, remoteness[order], weights[order], limits, self.factors
+        )
         if held_out is None:
             return Trust(novelty, None)
         scores = held_out.scores.astype(np.float64)
@@ -85,7 +109,16 @@ class Compared:
         data, used = self.data, np.union1d(rows, own[own >= 0])
         # Finding the copies among all samples would slow a large fit.
         is_whole = "copies" in vars(data) or len(used) == len(data.samples)
-        together = left_out_together(data if is_whole else data.subset(used))
+        together = left_out_together(data if is_whole else data.local_subset(used))
         owners = np.full(len(data.samples) + 1, -1, np.int32)  # The last is for no sample.
         owners[used] = used if together is None else together[used] if is_whole else together
         return owners
+
+
+def _evened_factors(measure: Measure) -> Array | None:
+    if not (isinstance(measure, TableDistance) and measure.needs_labels):
+        return None
+    factors = np.asarray(measure.feature_scale_)
+    return np.asarray(
+        np.hypot(factors, defaults.LEAST_NOVELTY_FACTOR * np.sqrt(np.mean(factors**2)))
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from csim import _core, defaults
 from csim.blocks import Array, Work
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import Fold, left_out_together
-from csim.measures.table_distance import METRICS, TableDistance
+from csim.measures.table_distance import METRICS, TableDistance, TableRows
 from csim.measures.warps import Batch, Parameters, Warps
 from csim.samples.rows import Rows
 from csim.solvers.leave_one_out import LeaveOneOut
@@ -30,7 +31,7 @@ def learn_warps(
     """Learn on a fold's training rows, for as long as its held-out ones gain."""
     train, test = (random.permutation(rows) for rows in fold)
     rows = np.r_[train[: defaults.WARP_ROWS], test[: defaults.WARP_HELD_OUT_ROWS]]
-    some, n_train = data.subset(rows), min(len(train), defaults.WARP_ROWS)
+    some, n_train = data.local_subset(rows), min(len(train), defaults.WARP_ROWS)
     targets = some.targets
     outputs = targets.outputs[:: -(-len(targets.outputs) // defaults.PILOT_OUTPUTS)]
     y = targets.kind.columns(targets.values, outputs)
@@ -39,7 +40,9 @@ def learn_warps(
         y /= np.abs(y).max() or 1
         y /= y.std() or 1
     assert measure.feature_scale_ is not None
-    warps = Warps.of(measure.encoding_, measure.feature_scale_, measure.coded(some.samples))
+    warps = Warps.of(
+        measure.encoding_, measure.feature_scale_, measure.coded(cast(TableRows, some.samples))
+    )
     if not warps.factors.any():
         return measure
     count = min(defaults.WARP_DIRECTIONS[measure.metric], len(warps.factors))

@@ -101,7 +101,7 @@ class Encoding:
         )
 
     @cached_property
-    def _native(self) -> tuple[Array, ...]:
+    def _native(self) -> tuple[Array, Array, Array, Array, Array]:
         """The arrays that `encoding.hpp` describes."""
         columns, numeric, width = self.columns, self.numeric, max(1, len(self.owners))
         places, constants = np.full((len(columns), 4), -1), np.zeros((len(columns), 4))
@@ -121,8 +121,10 @@ class Encoding:
             limits = (limits - self.centres[:, None]).clip(-1e308, 1e308)
         constants[numeric] = np.c_[self.centres, self.units, limits]
         directions = np.empty((width, 0)) if self.directions is None else self.directions
-        others = (np.require(each, float, "CA") for each in (self.knots, self.images, directions))
-        return places, constants, *others
+        knots, images, directions = (
+            np.require(each, float, ("C", "A")) for each in (self.knots, self.images, directions)
+        )
+        return places, constants, knots, images, directions
 
     def __getstate__(self) -> dict[str, object]:
         return {name: each for name, each in vars(self).items() if name != "_native"}
@@ -154,9 +156,9 @@ class Encoding:
 
     def apply(self, values: Array, factors: Array, dtype: DType) -> Array:
         """Encode rows that are coded by `columns`, and multiply them by the factors."""
-        rows = np.require(values, values.dtype if values.dtype == np.float32 else float, "CA")
+        rows = np.require(values, values.dtype if values.dtype == np.float32 else float, ("C", "A"))
         encoded = np.empty((len(rows), len(factors)), dtype)
-        _core.encode_table(rows, *self._native, np.require(factors, float, "CA"), encoded)
+        _core.encode_table(rows, *self._native, np.require(factors, float, ("C", "A")), encoded)
         return encoded
 
 

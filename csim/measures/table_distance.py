@@ -194,6 +194,11 @@ class TableDistance(ScaledMeasure[TableRows]):
         measure.feature_scale, measure.warp = "learn", True
         return measure
 
+    def with_factors(self, factors: Array) -> Self:
+        measure = copy.copy(self)
+        measure.feature_scale_ = factors
+        return measure
+
     def with_metric(self, metric: str) -> Self:
         measure = copy.copy(self)
         measure.metric = metric

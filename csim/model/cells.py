@@ -154,11 +154,11 @@ class CellModel(Weights):
 
     def check_state(self) -> None:
         if self.trust is not None:
-            self.trust.check_fits(self.task, len(self.landmarks))
+            self.trust.check_fits(self.task, self.landmarks)
         self.cells.check_fits(self.landmarks)
         self.check_weights(len(self.landmarks))
 
-    def scores(self, samples: Samples, work: Work) -> Array:
+    def scores_of(self, samples: Samples, work: Work) -> Array:
         scores = self.cells.scores(self.landmarks, samples, np.atleast_2d(self.coef), work)
         scores += self.intercept - self.task.score_offset
         return scores.astype(self.landmarks.dtype, copy=False)

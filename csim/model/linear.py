@@ -81,7 +81,7 @@ class LinearModel(Weights):
 
     def check_state(self) -> None:
         if self.trust is not None:
-            self.trust.check_fits(self.task, len(self.landmarks))
+            self.trust.check_fits(self.task, self.landmarks)
         for head in self.heads:
             embedding = head.features.embedding
             embedding.check_fits(self.landmarks)

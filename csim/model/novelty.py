@@ -1,12 +1,14 @@
 """How remote a sample is from the training samples, by its values against the landmarks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from csim.blocks import Array, Blocks, Work
 from csim.blocks.nearest import closest
+from csim.measures.table_distance import TableDistance
+from csim.model.landmarks import Landmarks
 from csim.support.state import require, require_array, require_finite, require_indices
 
 # These shape what a saved model holds, so they are no defaults. A gap is the mean over so many
@@ -125,6 +127,8 @@ class Novelty:
     weights: Array
     # The least and the greatest of their profiles.
     limits: Array
+    # For a table, those that it uses in the place of the measure's own.
+    factors: Array | None = None
 
     def check_state(self) -> None:
         require_array(self.remoteness, "the remoteness", (None,))
@@ -132,8 +136,13 @@ class Novelty:
         require_weights(self.weights, len(self.remoteness))
         require_array(self.limits, "the limits", (2, 2 * isinstance(self.scale, Contrast)))
 
-    def check_fits(self, n_landmarks: int) -> None:
-        require_indices(self.columns, "novelty's landmarks", (len(self.scale),), n_landmarks)
+    def check_fits(self, landmarks: Landmarks) -> None:
+        require_indices(self.columns, "novelty's landmarks", (len(self.scale),), len(landmarks))
+        if self.factors is not None:
+            is_table = isinstance(measure := landmarks.measure, TableDistance)
+            require_array(
+                self.factors, "novelty's factors", (is_table and measure.encoding_.width,)
+            )
         require((np.diff(self.columns) > 0).all(), "novelty's landmarks don't ascend")
 
     def remoteness_of(self, location: Location, overshoot: Array | float) -> Array:
@@ -164,6 +173,12 @@ class Novelty:
 
     def _quantile(self, share: float) -> float:
         return float(self.remoteness[int(share * len(self.remoteness))])
+
+
+def with_factors(landmarks: Landmarks, factors: Array | None) -> Landmarks:
+    if factors is None or not isinstance(landmarks.measure, TableDistance):
+        return landmarks
+    return replace(landmarks, measure=landmarks.measure.with_factors(factors))
 
 
 def require_weights(weights: Array, count: int) -> None:

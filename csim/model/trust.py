@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from csim.blocks import CHUNK_CELLS, Array, Blocks
+from csim.model.landmarks import Landmarks
 from csim.model.noise import Noise
 from csim.model.novelty import Novelty, require_weights
 from csim.support.parameters import check_number, invalid_parameter
@@ -71,8 +72,8 @@ class Trust:
     # None if no sample was held out, or the task has no such answer.
     conformal: Conformal | None
 
-    def check_fits(self, task: Task, n_landmarks: int) -> None:
-        self.novelty.check_fits(n_landmarks)
+    def check_fits(self, task: Task, landmarks: Landmarks) -> None:
+        self.novelty.check_fits(landmarks)
         if self.conformal is not None:
             self.conformal.check_fits(task, len(self.novelty.columns))
 

@@ -5,6 +5,7 @@ Each function draws on the Matplotlib axes `ax`, or on new ones, and returns the
 
 from csim.plot.choices import landmark_curve, margins, transfer_search
 from csim.plot.predictions import embedding, explanation, parts
+from csim.plot.tables import warps
 from csim.plot.time_series import series
 from csim.plot.trust import calibration, intervals
 
@@ -18,4 +19,5 @@ __all__ = [
     "parts",
     "series",
     "transfer_search",
+    "warps",
 ]

@@ -10,6 +10,7 @@ import numpy as np
 from narwhals.dependencies import (
     is_into_dataframe,
     is_into_series,
+    is_pandas_dataframe,
     is_pandas_like_dataframe,
     is_pandas_like_series,
 )
@@ -34,11 +35,15 @@ class Cells:
 
 
 def is_frame(X: Any) -> bool:
-    return not isinstance(X, np.ndarray | list) and is_into_dataframe(chunked(X))
+    if isinstance(X, np.ndarray | list):
+        return False
+    return is_pandas_dataframe(X) or is_into_dataframe(chunked(X))
 
 
 def is_series(X: Any) -> bool:
-    return not isinstance(X, np.ndarray | list) and is_into_series(chunked(X))
+    if isinstance(X, np.ndarray | list) or is_pandas_dataframe(X):
+        return False
+    return bool(is_into_series(chunked(X)))
 
 
 def chunked(X: Any) -> Any:
@@ -130,9 +135,8 @@ def _other_columns(expected: Names, found: Names, name: str, other: str) -> Valu
 
 def numpy_dtypes(X: Any) -> set[np.dtype[np.generic]] | None:
     """Return a frame's dtypes if all are NumPy's real ones. Such a frame is read in one step."""
-    dtypes = set(X.dtypes) if is_pandas_like_dataframe(X) else {None}
-    are_plain = all(isinstance(each, np.dtype) and each.kind in "biuf" for each in dtypes)
-    return dtypes if are_plain else None  # type: ignore[return-value]
+    dtypes = set(X.dtypes.to_numpy()) if is_pandas_like_dataframe(X) else {None}
+    return dtypes if all(map(_is_plain, dtypes)) else None  # type: ignore[return-value]
 
 
 def is_float32(X: Any) -> bool:
@@ -147,7 +151,10 @@ def is_float32(X: Any) -> bool:
 
 def holds_only_numbers(X: Any) -> bool:
     """Whether the types of all of a frame's columns are numbers or booleans."""
-    return numpy_dtypes(X) is not None or all(
+    dtypes = set(X.dtypes.to_numpy()) if is_pandas_like_dataframe(X) else {None}
+    if any(map(_is_text, dtypes)):
+        return False
+    return all(map(_is_plain, dtypes)) or all(
         each.is_numeric() or each == nw.Boolean for each in as_frame(X).schema.dtypes()
     )
 
@@ -159,8 +166,26 @@ def text_columns(X: Any) -> list[int]:
 
 
 def columns_of(X: Any) -> Iterator[Cells]:
-    for name, column in zip(column_names(X) or [], as_frame(X).iter_columns(), strict=True):
-        yield cells_of(column, name)
+    names = column_names(X) or []
+    if not is_pandas_dataframe(X):
+        yield from map(cells_of, as_frame(X).iter_columns(), names)
+        return
+    for name, (_, column) in zip(names, X.items(), strict=True):
+        # For the commonest types, narwhals would take most of the time of predicting a row.
+        if isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "iuf":
+            yield Cells(name, values := column.to_numpy(), np.isnan(values))
+        elif _is_text(dtype):
+            yield Cells(name, column.to_numpy(), column.array.isna())
+        else:
+            yield cells_of(column.rename(None), name)
+
+
+def _is_plain(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+
+
+def _is_text(dtype: object) -> bool:
+    return type(dtype).__name__ == "StringDtype"
 
 
 def cells_of(series: Any, name: Hashable = None) -> Cells:

@@ -14,7 +14,7 @@ from csim.support.capsules import capsule_name, capsule_pointer
 
 # Rows of an inverse are found in so many batches, of at least so many.
 _BATCHES = 16
-_BATCH_ROWS = 96
+_BATCH_ROWS = 192
 
 
 def _lapack(name: str, dtype: DType, *arguments: bytes | int | Array) -> int:

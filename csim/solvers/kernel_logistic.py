@@ -70,7 +70,11 @@ class KernelLogistic:
         way = -dual
         way[rows] += found[:, 0]
         moves, lengths = values @ way.astype(values.dtype), _LENGTHS[:, None]
-        tried = dual + lengths * way, sums + lengths * moves, intercept + lengths * (shift - intercept)
+        tried = (
+            dual + lengths * way,
+            sums + lengths * moves,
+            intercept + lengths * (shift - intercept),
+        )
         losses = np.logaddexp(0, -y * (tried[1] + tried[2])) @ self._weights
         losses += alpha / 2 * (tried[0] * tried[1]).sum(axis=1)
         best = losses.argmin()

@@ -173,6 +173,9 @@ LATER_CASES = {
     "cells": Case(csim.LandmarkClassifier(n_cells=2, random_state=0), _TABLE),
     "combined": Case(csim.LandmarkClassifier(_RECORD, random_state=0), _TABLE.assign(word=_WORDS)),
     "label_sets": Case(csim.LandmarkClassifier("linear", random_state=0), _ROWS, _ROWS > 1.5),
+    "warps": Case(
+        csim.LandmarkRegressor(csim.TableDistance(warp=True), cv=2, **_FIXED), _TABLE, _Y
+    ),
     "intervals": Case(csim.LandmarkRegressor("euclidean", random_state=0), _ROWS, _Y),
     "NGrams": Case(csim.LandmarkClassifier(csim.NGrams(2), **_PLAIN), _WORDS),
     "MinMax": Case(csim.LandmarkClassifier(csim.MinMax(), **_PLAIN), _ROWS),
