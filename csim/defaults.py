@@ -193,8 +193,9 @@ SCALE_SPARSE_FEATURES = 512
 # table's, and each costs time. A group counts as one row.
 WARP_FEWEST_ROWS = 600
 WARP_MOST_COLUMNS = 128
-# Classes gain too little if the pilot leaves under this share of a constant's loss without them.
-WARP_EASY_LOSS = 0.1
+# If the pilot leaves under this share of a constant's loss on several classes, those are clusters,
+# on which a smooth distance does better.
+WARP_EASY_LOSS = 0.2
 # So many rows are learned from, tell where learning starts, and tell when to stop.
 WARP_ROWS = 30_000
 WARP_START_ROWS = 4000
@@ -212,15 +213,15 @@ WARP_DIRECTION_FACTORS = (1.0, 0.3)
 WARP_LINEAR_RIDGE = 0.02
 # A batch's rows, at these numbers of training rows. Its cost grows with the cube.
 WARP_BATCH_ROWS = ((1000, 4000, 25_000), (256, 320, 640))
-WARP_DESCENT_STEPS = {"manhattan": 140, "euclidean": 100, "squared_euclidean": 100}
+WARP_DESCENT_STEPS = {"manhattan": 130, "euclidean": 80, "squared_euclidean": 80}
 # For each kind of parameter, Adam's rate and the deviation of its normal prior. The last is for the
 # batch's own ridge and calibration. The rates fall to 0 over the last 1 / WARP_DECAY of the steps.
 WARP_PARAMETERS = {
     "overall": (0.15, np.inf),
     "columns": (0.22, 1.5),
     "flags": (0.075, 0.7),
-    "bends": (0.1, 0.7),
-    "steps": (0.06, 0.7),
+    "bends": (0.11, 0.7),
+    "steps": (0.08, 0.7),
     "turns": (0.025, 0.5),
     "directions": (0.15, 1.5),
     "model": (0.12, 10),
@@ -234,7 +235,8 @@ WARP_PATIENCE = 3
 # A batch has at least this share as many of each class as of the commonest.
 WARP_RARE_SHARE = 0.1
 # With fewer rows than this for each encoded column, those that the warps were learned from have
-# smaller errors than new ones. All later choices, and the intervals, then go by the others alone.
+# smaller errors than new ones. Intervals and sets then go by the others alone, and so do the later
+# choices, except for classes, which need more rows to calibrate.
 WARP_ROWS_PER_COLUMN = 400
 # The learned distances are compared with so many landmarks, which are all the training rows, since
 # a few landmarks favour the smoothest. A further rate or ridge must gain this share.
@@ -244,7 +246,7 @@ TABLE_SEARCH_FIRST_RIDGE = 8
 TABLE_SEARCH_GAIN = 0.02
 # Any but a warped Euclidean or Manhattan distance must win by so many standard errors, and
 # warps must beat a constant by as many.
-TABLE_SEARCH_ERRORS = 1.5
+TABLE_SEARCH_ERRORS = 2.0
 
 # ---- Landmarks ----
 
@@ -327,8 +329,8 @@ HINGE_MARGIN = 0.1
 # too. Its ridge is this many steps from that of least squares, whose curvature is greater.
 LOGISTIC_MARGIN = 0.02
 LOGISTIC_STEPS = 1
-# Past so many of the ridges, its fit only takes longer.
-LOGISTIC_RIDGES = 12
+# Past so many of the ridges, its fit takes longer, and its held-out scores flatter it.
+LOGISTIC_RIDGES = 10
 
 # ---- Cells ----
 
@@ -373,7 +375,8 @@ CELL_FACTOR_ROWS = (600, 1100)
 CELL_GRADIENT_ROWS = 400
 LEAST_CELL_FACTOR = 1e-3
 # The single model that small cells must beat is drawn from so many rows. Large cells that can't
-# leave samples out are validated on so many. It would gain from the other rows and a margin loss, so it must lose by this share.
+# leave samples out are validated on so many. It would gain from the other rows and a margin loss,
+# so it must lose by this share.
 RIVAL_ROWS = 20_000
 RIVAL_TESTS = 1500
 RIVAL_MARGIN = 0.04

@@ -52,7 +52,8 @@ def fit_cells(
     search = whole.thinned(random)
     tuned, judged = search.first(measure), whole if search is whole else whole.fewest()
     # A large cell has more landmarks than a single model would.
-    has_rival = is_optional and sizes.count > 1 and sizes.usual <= defaults.MOST_LANDMARKS
+    is_large = sizes.usual > max(defaults.MOST_LANDMARKS, defaults.CELL_ROWS[0])
+    has_rival = is_optional and sizes.count > 1 and not is_large
     rival = Rival.fitted(judged, measure, rival_landmarks(), random) if has_rival else None
     # Small cells that lose at once would gain too little from the rest of the search.
     if rival and search is whole and not rival.loses_to(tuned.best.outputs):
@@ -125,8 +126,8 @@ class _Fit:
         """validated() gives held-out scores, in case the cells can't leave samples out."""
         plan, data, choice, members = self.plan, self.splits.data, self.choice, self.parts.members
         tested = scattered_rows(data.n_rows, defaults.HELD_OUT_ROWS)
-        if self.splits.is_first_only and data.is_local:
-            tested = self.splits.folds[0][1]
+        if self.splits.unseen is not None and data.is_local:
+            tested = self.splits.unseen
         # A user's folds may keep more apart than groups do.
         if not isinstance(self.splits.cv, str):
             tested = tested[:0]

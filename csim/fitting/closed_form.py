@@ -49,6 +49,7 @@ class ClosedForm:
     values: Blocks
     folds: list[Fold]
     work: Work
+    unseen: Array | None
     # Classes may also take "squared_hinge" or "logistic".
     loss: str = "squared"
     # For the squared hinge, the largest share of the samples that may lie within a margin.
@@ -114,7 +115,8 @@ class ClosedForm:
         compared = Compared.of(
             self.data, self.landmarks, self.values, np.arange(self._size), self.work
         )
-        trust = compared.trust(task, Scored(self._held_out.rows, calibration.scores(best.outputs)))
+        scored = Scored(self._held_out.rows, calibration.scores(best.outputs))
+        trust = compared.trust(task, scored.among(self.unseen))
         return LinearModel(task, *weights, self.landmarks, (head,), report, trust)
 
     def _other_loss(self, best: Trial, is_part: bool) -> tuple[str, int] | None:

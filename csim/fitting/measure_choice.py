@@ -133,7 +133,8 @@ class MeasureSearch:
     def _gains_from_warps(self, plain: TableDistance, outcome: Outcome) -> bool:
         pilot = self.pilot
         constant = pilot.outcome([*map(pilot.constant_scores, range(len(pilot.folds)))])
-        is_easy = pilot.task.has_classes and outcome.loss < defaults.WARP_EASY_LOSS * constant.loss
+        are_several = pilot.task.has_classes and pilot.task.n_problems > 1
+        is_easy = are_several and outcome.loss < defaults.WARP_EASY_LOSS * constant.loss
         is_narrow = len(plain.encoding_.numeric) <= defaults.WARP_MOST_COLUMNS
         return (
             is_narrow and not is_easy and count_independent(self.data) >= defaults.WARP_FEWEST_ROWS

@@ -34,7 +34,13 @@ class Splits:
 
     @cached_property
     def folds(self) -> list[Fold]:
-        return make_folds(self.cv, self.data, self.random(1))[: 1 if self.is_first_only else None]
+        folds = make_folds(self.cv, self.data, self.random(1))
+        return folds[:1] if self.is_first_only and not self.data.targets.kind.has_classes else folds
+
+    @property
+    def unseen(self) -> Array | None:
+        """The rows that can tell a coverage, if not all."""
+        return self.folds[0][1] if self.is_first_only else None
 
     @cached_property
     def pilot(self) -> "Pilot":

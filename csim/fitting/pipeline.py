@@ -105,7 +105,9 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
             own = kernel_transfers(settings.transfers, measure)
             kernels = own.fit(source, measure.sign, landmark_rows, summarizes)
             if suits_closed_form(settings, measure, values, kernels, task.n_problems, work):
-                closed = ClosedForm(data, settings, landmarks, values, splits.folds, work)
+                closed = ClosedForm(
+                    data, settings, landmarks, values, splits.folds, work, splits.unseen
+                )
                 return closed.fit(kernels, random)
         options, screening = screen(options, search)
         grids = [search.grid(option) for option in options]
@@ -143,7 +145,9 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
 
         # 9. Learn how far to trust it.
         scored = held_out.for_coverage() if task.has_coverage else None
-        scored = scored and Scored(scored.rows, calibration.scores(scored.scores))
+        scored = scored and Scored(scored.rows, calibration.scores(scored.scores)).among(
+            splits.unseen
+        )
         compared = Compared.of(data, landmarks, values, used, work)
         return replace(model, trust=compared.trust(model.task, scored))
 

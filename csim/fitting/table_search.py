@@ -43,11 +43,9 @@ class TableSearch:
             return [(each, self._outcome(each, own)) for each in found]
 
         tried = [each for own in threads.map(judged, ["euclidean", "manhattan"]) for each in own]
-        # One fold's verdict is noisy, and these two are seldom far from the best.
-        usual = [pair for pair in tried if pair[0].warp and pair[0].metric != "squared_euclidean"]
-        first, best = (
-            max(each or tried, key=lambda pair: pair[1].merit) for each in (usual, tried)
-        )
+        # One fold's verdict is noisy, and the warped Manhattan distance is seldom far behind.
+        first, best = tried[-1], max(tried, key=lambda pair: pair[1].merit)
+        first = tried[1] if tried[1][1].clearly_beats(first[1]) else first
         errors = defaults.TABLE_SEARCH_ERRORS
         if not first[1].clearly_beats(self._rated(self.pilot.constant_scores(0)), errors):
             return tried[0][0]  # They would have learned noise.

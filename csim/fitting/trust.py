@@ -28,6 +28,10 @@ class Scored(NamedTuple):
     rows: Array
     scores: Array
 
+    def among(self, rows: Array | None) -> "Scored":
+        kept = np.isin(self.rows, rows) if rows is not None else slice(None)
+        return Scored(self.rows[kept], self.scores[kept])
+
 
 @dataclass(frozen=True)
 class Compared:
