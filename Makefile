@@ -10,7 +10,7 @@ SOURCES := $(filter-out %/avx2.cpp %/avx512.cpp,$(filter %.cpp,$(CPP)))
 BINDINGS := $(filter src_cpp/bindings/%,$(SOURCES))
 TIDY := build/bindings.cpp $(filter-out $(BINDINGS),$(SOURCES))
 
-.PHONY: demo test sanitize fuzz wheel installs platforms benchmark lint format clean
+.PHONY: demo test docs sanitize fuzz wheel installs platforms benchmark lint format clean
 
 demo: $(VENV)/.built
 	$(BIN)/python examples/digits.py
@@ -18,6 +18,10 @@ demo: $(VENV)/.built
 # Threads that spin while idle would slow the other test processes.
 test: $(VENV)/.built $(VENV)/.test
 	OMP_WAIT_POLICY=passive OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto
+
+# The site is build/site/index.html.
+docs: $(VENV)/.built $(VENV)/.docs
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs build/site
 
 # LEVELS=all takes in the wider SIMD levels too.
 sanitize: $(VENV)/.test $(VENV)/.lint
@@ -67,7 +71,7 @@ $(VENV)/.built: setup.py pyproject.toml $(CPP) | $(BIN)/python
 	touch $@
 
 # The package's requirements and one extra's, without building the core.
-$(VENV)/.test $(VENV)/.lint $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.benchmark: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -c "import tomllib; own = tomllib.load(open('pyproject.toml', 'rb'))['project']; \
 	    print(*own['dependencies'], *own['optional-dependencies']['$*'], sep='\n')" > $@.txt
 	$(INSTALL) --requirement $@.txt

@@ -14,6 +14,7 @@ from benchmarks import (
     limits,
     many_landmarks,
     measures,
+    neighbours,
     objects,
     pair_methods,
     pipelines,
@@ -36,6 +37,7 @@ SUITES = {
     for module in (
         limits,
         measures,
+        neighbours,
         fingerprints,
         learning,
         pipelines,

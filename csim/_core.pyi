@@ -59,6 +59,25 @@ class DenseLandmarks:
 class DenseLandmarks32(DenseLandmarks): ...
 class DenseLandmarks64(DenseLandmarks): ...
 
+MOST_BYTE_FEATURES: int
+
+@type_check_only
+class ByteLandmarks:
+    def against(self, samples: _Array, is_signed: bool, /) -> Producer: ...
+
+class ByteLandmarks32(ByteLandmarks): ...
+class ByteLandmarks64(ByteLandmarks): ...
+
+def prepare_bytes(
+    formula: str,
+    constants: dict[str, float],
+    landmarks: _Array,
+    is_signed: bool,
+    single: bool,
+    run: Run,
+    /,
+) -> ByteLandmarks: ...
+
 @type_check_only
 class FingerprintLandmarks:
     def against(self, samples: _Array | SparseArrays, /) -> Producer: ...

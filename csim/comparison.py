@@ -48,6 +48,13 @@ def pairwise(
     -------
     array of shape (len(X), len(Y))
         The measure's own values, so distances are distances.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[0, 0], [3, 4]], [[0, 0]], "euclidean")
+    array([[0.],
+           [5.]])
     """
     work = Work(n_jobs, verbose)
     measure = as_measure(similarity, X)
@@ -95,6 +102,12 @@ def nearest(
     values, indices : arrays of shape (len(X), k)
         The measure's own values, and the positions in Y. The closest comes first, and ties go to
         the lowest position.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.nearest([[0]], [[5], [1], [2]], "manhattan", k=2)
+    (array([[1., 2.]]), array([[1, 2]]))
     """
     work = Work(n_jobs, verbose)
     measure = as_measure(similarity, X)
@@ -135,6 +148,13 @@ def dselect(
     Returns
     -------
     array of indices into X, in the order chosen
+
+    Examples
+    --------
+    >>> import csim
+    >>> X = [[0], [1], [9], [10]]
+    >>> csim.dselect(X, 2, "euclidean", random_state=0)
+    array([1, 3])
     """
     work = Work(n_jobs, verbose)
     measure = as_measure(similarity, X)

@@ -255,6 +255,9 @@ USUAL_LANDMARKS = 512
 MOST_LANDMARKS = 2560
 # More than this many times the root of the number of samples would mostly fit noise.
 LANDMARKS_PER_ROOT = 32
+# Under a warped Manhattan distance, rare values need landmarks of their own, which the pilot is too
+# small to show. It gets at least this many times the root, up to so many.
+WARPED_LANDMARKS = (6, 1200)
 # The number doubles for each such share of the loss that the pilot's last doubling removed.
 GAIN_PER_DOUBLING = 0.05
 # Added to the classes' loss there: where few samples are misplaced, a large share is worth little.
@@ -380,7 +383,8 @@ LEAST_CELL_FACTOR = 1e-3
 RIVAL_ROWS = 20_000
 RIVAL_TESTS = 1500
 RIVAL_MARGIN = 0.04
-# With a rare class it would gain much more, from the logistic loss.
+# From the logistic loss it would gain more: on a table's two classes, and most with a rare one.
+LOGISTIC_RIVAL_MARGIN = 0.1
 RARE_RIVAL_MARGIN = 0.3
 
 # ---- Folds ----

@@ -1,5 +1,6 @@
 """The code in the manual and the examples runs."""
 
+import doctest
 import re
 import runpy
 
@@ -66,3 +67,20 @@ def test_links(page):
         if anchor:
             titles = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+
+
+PUBLIC = [
+    getattr(module, name)
+    for module in (csim, csim.plot, csim.dask)
+    for name in module.__all__
+    if callable(getattr(module, name))
+]
+
+
+@pytest.mark.usefixtures("ax")
+@pytest.mark.parametrize("subject", PUBLIC, ids=lambda each: each.__name__)
+def test_each_public_name_has_an_example(subject):
+    example = doctest.DocTestParser().get_doctest(subject.__doc__, {}, subject.__name__, None, 0)
+    failed, tried = doctest.DocTestRunner().run(example)
+    assert tried > 1
+    assert not failed

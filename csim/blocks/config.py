@@ -10,7 +10,14 @@ __version__ = "0.1.0"
 
 
 def show_config() -> None:
-    """Print the vector instructions, threads and library versions in use."""
+    """Print the vector instructions, threads and library versions in use.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.show_config()  # doctest: +ELLIPSIS
+    csim:...
+    """
     facts = {
         "csim": __version__,
         "SIMD": f"{_core.active_level()} (this CPU has {', '.join(_core.available_levels())})",

@@ -1,4 +1,4 @@
-"""A memory-mapped array in the working precision, without a copy of all of it."""
+"""A memory-mapped array, or one of bytes, in the working precision, without a copy of all of it."""
 
 import math
 from dataclasses import dataclass
@@ -34,9 +34,12 @@ class Converting:
         return len(self.original if self.rows is None else self.rows)
 
     def __getitem__(self, rows: Selection | list[int]) -> Array:
-        chosen = rows if self.rows is None else self.rows[rows]
         with np.errstate(over="ignore"):
-            return np.array(self.original[chosen], self.dtype, order="C")
+            return np.array(self.unconverted(rows), self.dtype, order="C")
+
+    def unconverted(self, rows: Selection | list[int]) -> Array:
+        found: Array = self.original[rows if self.rows is None else self.rows[rows]]
+        return found
 
     def __array__(self, dtype: DType | None = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)

@@ -62,6 +62,17 @@ def fit(model: BaseEstimator, X: Any, y: Any, sample_weight: Any = None) -> Base
     -------
     estimator
         The model, fitted like any other.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import dask.array as da
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> chunked = da.from_array(X, chunks=(50, 4))
+    >>> model = csim.dask.fit(csim.LandmarkClassifier(random_state=0), chunked, y)
+    >>> model.predict(X[:1])
+    array([0])
     """
     _check_supported(model)
     is_weighted = sample_weight is not None
@@ -98,6 +109,16 @@ def predict(model: BaseEstimator, X: Any) -> Any:
     Returns
     -------
     Dask array
+
+    Examples
+    --------
+    >>> import csim
+    >>> import dask.array as da
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> chunked = da.from_array(X, chunks=(50, 4))
+    >>> csim.dask.predict(csim.LandmarkClassifier().fit(X, y), chunked)[:2].compute()
+    array([0, 0])
     """
     check_is_fitted(model)
     if not hasattr(model, "predict"):
@@ -120,6 +141,16 @@ def transform(model: BaseEstimator, X: Any) -> Any:
     Returns
     -------
     Dask array
+
+    Examples
+    --------
+    >>> import csim
+    >>> import dask.array as da
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> chunked = da.from_array(X, chunks=(50, 4))
+    >>> csim.dask.transform(csim.LandmarkEmbedding(n_landmarks=5).fit(X), chunked).shape
+    (150, 5)
     """
     check_is_fitted(model)
     embedding = getattr(model, "embedding_", model)

@@ -78,6 +78,15 @@ def compare(
     list, best first, that prints as a table
         Each item has `name`, `similarity`, `score`, `score_std`, `seconds_per_pair` and
         `fit_seconds`. `pandas.DataFrame` takes it.
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ranking = csim.compare(X, y, ["euclidean", "chebyshev"], cv=2)
+    >>> len(ranking)
+    2
     """
     if similarities is None:
         similarities = propose(X)

@@ -68,6 +68,14 @@ def goodness(
     report
         It prints a verdict and a table, and has `verdict`, `score`, `margins`, `epsilon(gamma)`,
         `gamma(epsilon)`, `landmarks(gamma)`, `negative_share` and `asymmetry`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> csim.goodness(X, y, "euclidean").verdict[:38]
+    'This measure is very good for the task'
     """
     check_choice("task", task, ("auto", "classification", "regression"))
     work, random = Work(n_jobs, verbose), make_generator(random_state)

@@ -161,6 +161,17 @@ class LandmarkClassifier(_Classifier):
         (transfer, held-out loss), best first, if "auto" screened them.
     feature_importances_ : array
         Each column's share of the distance, if that is "auto" or is learned.
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.LandmarkClassifier(random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    >>> model.predict_set(X[:1], coverage=0.95)
+    array([[ True, False, False]])
     """
 
     n_nonzero: int | None = None
@@ -217,6 +228,15 @@ class PairClassifier(_Classifier):
         The choices made. With `per_class`, one for each binary problem.
     classes_, similarity_, loss_, whiten_, landmarks_, landmark_indices_, n_iter_, cv_results_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.PairClassifier("euclidean", n_pairs=20, random_state=0).fit(X, y)
+    >>> model.predict(X[[0, 60, 120]])
+    array([0, 1, 2])
     """
 
     n_pairs: int | str = "auto"

@@ -45,6 +45,14 @@ class DBoostClassifier(ClassifierMixin, LandmarkEstimator[StumpModel]):
         Each stump's weight and threshold. The weights are at least 0, and sum to 1.
     classes_, similarity_, landmarks_, landmark_indices_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> model = csim.DBoostClassifier("euclidean", n_pairs=5, random_state=0).fit(X, y)
+    >>> model.predict([[0.5], [4.5]])
+    array([0, 1])
     """
 
     n_pairs: int | str = "auto"

@@ -137,6 +137,14 @@ class LandmarkEmbedding(_Transformer):
     ----------
     similarity_, transfer_, landmarks_, landmark_indices_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> embedding = csim.LandmarkEmbedding("manhattan", landmarks=[[0]], transfer="identity")
+    >>> embedding.fit_transform([[1], [3]])
+    array([[-1.],
+           [-3.]])
     """
 
 
@@ -161,6 +169,14 @@ class PairEmbedding(_Transformer):
     ----------
     classes_, similarity_, transfer_, landmarks_, landmark_indices_, pairs_
         As in `PairClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> csim.PairEmbedding("euclidean", n_pairs=4, random_state=0).fit_transform(X, y).shape
+    (150, 12)
     """
 
     n_pairs: int | str = "auto"

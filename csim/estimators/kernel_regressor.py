@@ -34,6 +34,13 @@ class KernelRegressor(RegressorMixin, MeasureEstimator[KernelAverage]):
         As in `LandmarkClassifier`.
     landmarks_ : samples
         The training samples that have weight.
+
+    Examples
+    --------
+    >>> import csim
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> csim.KernelRegressor("euclidean").fit(X, y).predict([[2.5]]).round(2)
+    array([0.5])
     """
 
     transfer: Any = "auto"

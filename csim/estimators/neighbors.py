@@ -34,6 +34,13 @@ class NeighborsClassifier(ClassifierMixin, MeasureEstimator[NeighborModel]):
         As in `LandmarkClassifier`.
     landmarks_ : samples
         All the training samples.
+
+    Examples
+    --------
+    >>> import csim
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> csim.NeighborsClassifier("euclidean").fit(X, y).predict([[2.4], [2.6]])
+    array([0, 1])
     """
 
     n_neighbors: int = 1

@@ -56,6 +56,15 @@ class LandmarkOrdinalRegressor(LinearEstimator):
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> X, y = np.arange(30)[:, None], np.repeat(["low", "mid", "top"], 10)
+    >>> model = csim.LandmarkOrdinalRegressor(order=["low", "mid", "top"], random_state=0)
+    >>> model.fit(X, y).predict([[3], [14], [27]]).tolist()
+    ['low', 'mid', 'top']
     """
 
     order: Any = None

@@ -138,6 +138,13 @@ class PegasosClassifier(ScoreClassifier, _PegasosEstimator):
         A row and a value for each class; with two classes, for `classes_[1]`.
     n_iter_ : int
         The epochs run.
+
+    Examples
+    --------
+    >>> import csim
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> csim.PegasosClassifier(alpha=0.1, tol=None, random_state=0).fit(X, y).predict([[0], [5]])
+    array([0, 1])
     """
 
     loss: str = field(default="hinge", kw_only=False)
@@ -218,6 +225,14 @@ class PegasosRegressor(RegressorMixin, _PegasosEstimator):
         If y has two dimensions, one of each for each column.
     n_iter_ : int
         The epochs run.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> X = np.linspace(0, 1, 200)[:, None]
+    >>> csim.PegasosRegressor(random_state=0).fit(X, 2 * X[:, 0]).predict([[0.5]]).round(1)
+    array([1.])
     """
 
     loss: str = field(default="squared", kw_only=False)

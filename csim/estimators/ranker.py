@@ -40,6 +40,14 @@ class LandmarkRanker(LinearEstimator):
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> model = csim.LandmarkRanker("euclidean").fit(X, y, qid=[1, 2, 1, 2, 1, 2])
+    >>> model.predict([[5], [0]]).argmax().item()
+    0
     """
 
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"qid": True, "groups": False}

@@ -45,6 +45,17 @@ class LandmarkRegressor(RegressorMixin, LinearEstimator):
         As in `LandmarkClassifier`.
     n_iter_, cv_results_, screening_, feature_importances_
         As in `LandmarkClassifier`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> x, noise = np.linspace(0, 3, 300), np.resize([-1, 1], 300)
+    >>> model = csim.LandmarkRegressor(random_state=0).fit(x[:, None], x**2 + noise)
+    >>> model.predict([[2]]).round()
+    array([4.])
+    >>> model.predict_interval([[2]], coverage=0.9).round()
+    array([[3., 5.]])
     """
 
     n_nonzero: int | None = None

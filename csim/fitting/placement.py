@@ -15,6 +15,7 @@ from csim.fitting.selection import draw_again, draw_at_random, draw_diverse, dra
 from csim.fitting.settings import Settings
 from csim.measures.base import Measure
 from csim.measures.mirror import blocks_among
+from csim.measures.table_distance import TableDistance
 from csim.model.landmarks import Landmarks
 from csim.samples.base import Samples
 from csim.samples.frames import check_same_columns, column_names
@@ -83,6 +84,10 @@ class Placement:
             if wanted > defaults.USUAL_LANDMARKS:
                 doublings = float(np.clip(gain(), 0, 1)) / defaults.GAIN_PER_DOUBLING
                 wanted = min(wanted, defaults.USUAL_LANDMARKS * 2**doublings)
+            own = self.measure
+            if isinstance(own, TableDistance) and own.warp and own.metric == "manhattan":
+                per_root, most = defaults.WARPED_LANDMARKS
+                wanted = max(wanted, min(per_root * len(samples) ** 0.5, most))
         return affordable_count(len(samples), self.measure.pair_cost(samples), wanted)
 
     def _pool(self) -> Drawn:

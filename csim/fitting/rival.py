@@ -10,7 +10,7 @@ from csim.blocks.blas import blas_threads
 from csim.fitting.alpha_path import Trial, best_trial
 from csim.fitting.cell_search import CellSearch
 from csim.fitting.held_out import Outcome
-from csim.fitting.least_squares import needs_logistic_loss, responses
+from csim.fitting.least_squares import needs_logistic_loss, responses, suits_logistic_loss
 from csim.fitting.pilot import Ridge
 from csim.fitting.transfers import TransferOption
 from csim.measures.base import Measure
@@ -48,8 +48,12 @@ class Rival:
     def loses_to(self, outputs: Array) -> bool:
         """Whether these scores of the same rows are clearly better."""
         own, other = self._outcome(self.outputs), self._outcome(outputs)
-        is_rare = needs_logistic_loss(self.search.data, self.search.plan.settings)
-        margin = defaults.RARE_RIVAL_MARGIN if is_rare else defaults.RIVAL_MARGIN
+        data, settings = self.search.data, self.search.plan.settings
+        margin = defaults.RIVAL_MARGIN
+        if suits_logistic_loss(data, settings, settings.measure):
+            margin = defaults.LOGISTIC_RIVAL_MARGIN
+        if needs_logistic_loss(data, settings):
+            margin = defaults.RARE_RIVAL_MARGIN
         is_enough = own.score is not None or other.loss < (1 - margin) * own.loss
         return is_enough and other.clearly_beats(own)
 

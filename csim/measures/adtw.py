@@ -20,7 +20,7 @@ class ADTW(ElasticMeasure):
     """Amerced dynamic time warping (Herrmann & Webb 2023): DTW with a penalty for each move off
     the diagonal.
 
-    A pair of steps costs Σ |difference|^power over the channels. The distance is the power-th root
+    A pair of steps costs Σ `|difference|^power` over the channels. The distance is the power-th root
     of the least sum of costs and penalties along a path.
 
     Parameters
@@ -41,6 +41,12 @@ class ADTW(ElasticMeasure):
         The penalty that is used.
     channel_names_, channel_scales_
         As in `DTW`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[0, 1, 2]], [[0, 0, 1, 4]], csim.ADTW(penalty=5))
+    array([[3.]])
     """
 
     saved_attributes = (*ElasticMeasure.saved_attributes, "penalty_")

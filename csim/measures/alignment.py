@@ -60,6 +60,12 @@ class Alignment(Measure[Sequences]):
         The matrix's letters and its scores; None for (match, mismatch).
     selenocysteine_ : str
         What U scores as in a protein matrix that lacks it: "C", or "X" in a model from format 1.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise(["MKW"], ["MKAW"], csim.Alignment(mode="global"))
+    array([[10.]])
     """
 
     kind = "similarity"

@@ -43,6 +43,18 @@ class Measure(BaseEstimator, Generic[S]):
     symmetric : bool
         Whether swapping a sample and a landmark leaves the value unchanged. If so, only half of
         a square matrix is computed.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> class Gap(csim.Measure):
+    ...     kind = "distance"
+    ...     def compare(self, samples, landmarks):
+    ...         return np.abs(np.subtract.outer(samples, landmarks))
+    >>> csim.pairwise([1, 5], [2], Gap())
+    array([[1.],
+           [3.]])
     """
 
     kind: str

@@ -47,6 +47,13 @@ class Combined(Measure[Samples]):
         By name. They sum to 1.
     parts_ : dict
         The fitted measures, by name.
+
+    Examples
+    --------
+    >>> import csim
+    >>> parts = [("size", csim.Manhattan(), 0), ("shape", csim.Cosine(), [1, 2])]
+    >>> csim.pairwise([[1, 3, 4]], [[0, 1, 0], [2, 0, 1]], csim.Combined(parts)).round(2)
+    array([[0.78, 0.88]])
     """
 
     kind = "similarity"

@@ -31,6 +31,13 @@ def get_include() -> str:
     Returns
     -------
     str
+
+    Examples
+    --------
+    >>> import csim
+    >>> from pathlib import Path
+    >>> Path(csim.get_include(), "csim.h").exists()
+    True
     """
     return str(Path(__file__).parents[1] / "include")
 
@@ -50,6 +57,18 @@ class Compiled(Measure[Ragged]):
         name, which should be `nogil`. The measure pickles if f can be imported.
     kind, symmetric
         As in `Function`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import ctypes
+    >>> doubles, size = ctypes.POINTER(ctypes.c_double), ctypes.c_int64
+    >>> @ctypes.CFUNCTYPE(ctypes.c_int, doubles, size, doubles, size, doubles)
+    ... def first_gap(x, nx, y, ny, value):
+    ...     value[0] = abs(x[0] - y[0])
+    ...     return 1
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Compiled(first_gap, "distance"))
+    array([[3.]])
     """
 
     f: Any

@@ -31,6 +31,12 @@ class DTW(ElasticMeasure):
         Those of the training series. Later series with named channels are matched to them.
     channel_scales_ : ndarray or None
         What each channel is divided by.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[0, 1, 2]], [[0, 0, 1, 4]], csim.DTW())
+    array([[2.]])
     """
 
     radius: int | None = None

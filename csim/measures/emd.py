@@ -69,6 +69,12 @@ class EMD(Measure[Masses]):
     ----------
     bins_ : tuple or None
         If `cost` has labels, those in the order of the training histograms.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[2, 0, 0]], [[0, 1, 1]], csim.EMD(grid=3))
+    array([[1.5]])
     """
 
     kind = "distance"

@@ -96,6 +96,12 @@ class Tanimoto(FingerprintMeasure):
 
     On rows of zeros and ones it is the Jaccard index. Samples may be RDKit's vectors. What RDKit
     calls the Tanimoto similarity of counts is `MinMax`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 1, 0]], [[1, 0, 0]], csim.Tanimoto())
+    array([[0.5]])
     """
 
     formula = "tanimoto"
@@ -105,6 +111,12 @@ class MinMax(FingerprintMeasure):
     """The similarity Σ min(xᵢ, yᵢ) / Σ max(xᵢ, yᵢ), and 0 if both rows are zero.
 
     It is the Jaccard index for counts. No value may be negative. Samples may be RDKit's vectors.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.MinMax())
+    array([[0.3]])
     """
 
     formula = "minmax"

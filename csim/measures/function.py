@@ -29,6 +29,13 @@ class Function(Measure[Items]):
         matrix is computed.
     batched : bool
         If True, `f(samples, landmarks)` gives a matrix with a row for each sample.
+
+    Examples
+    --------
+    >>> import csim
+    >>> shared = csim.Function(lambda a, b: len(set(a) & set(b)), kind="similarity")
+    >>> csim.pairwise(["abc"], ["bcd", "xyz"], shared)
+    array([[2., 0.]])
     """
 
     f: Callable[[Any, Any], Any]

@@ -23,7 +23,7 @@ from csim.support.state import require, require_array
 class Gower(ScaledMeasure[Table]):
     """The mean difference over the columns that both rows have.
 
-    Numbers and dates differ by |x − y| / range, and ordered categories likewise by their ranks.
+    Numbers and dates differ by `|x − y|` / range, and ordered categories likewise by their ranks.
     Other categories, text and booleans differ by 1 if they are unequal. Each column's kind is
     decided at fit. A category that was not seen then differs from all others.
 
@@ -40,6 +40,12 @@ class Gower(ScaledMeasure[Table]):
     schema_, columns_ : tuples
         Each column's `name`, `kind` and `levels`. `schema_` prints as a table.
     lowest_, ranges_, feature_scale_ : arrays of shape (n_columns,)
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[2, "red"]], [[0, "blue"], [8, "red"]], csim.Gower())
+    array([[0.625, 0.375]])
     """
 
     symmetric = takes_tables = True

@@ -40,6 +40,12 @@ class Levenshtein(Measure[Sequences]):
     ----------
     normalize : bool
         Whether to divide by the length of the longer sequence.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise(["kitten"], ["sitting"], csim.Levenshtein())
+    array([[3.]])
     """
 
     kind = "distance"

@@ -23,6 +23,12 @@ class MSM(ElasticMeasure):
     ----------
     channel_names_, channel_scales_
         As in `DTW`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[0, 1, 2]], [[0, 0, 1, 4]], csim.MSM(cost=0.5))
+    array([[2.5]])
     """
 
     cell_cost = 2.3

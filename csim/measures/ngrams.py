@@ -51,6 +51,12 @@ class NGrams(Measure[Texts]):
     vocabulary_ : tuple of str
     idf_ : array
         Each n-gram's weight, 1 + log((1 + texts) / (1 + texts that have it)).
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise(["ab"], ["ac", "bc"], csim.NGrams(n=1)).round(3)
+    array([[0.576, 0.576]])
     """
 
     kind = "similarity"

@@ -24,7 +24,14 @@ from csim.support.state import require, require_finite
 
 
 class Linear(VectorMeasure):
-    """The similarity ⟨x, y⟩."""
+    """The similarity ⟨x, y⟩.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Linear())
+    array([[16.]])
+    """
 
     kind = "similarity"
     formula = "linear"
@@ -32,7 +39,14 @@ class Linear(VectorMeasure):
 
 
 class Cosine(VectorMeasure):
-    """The similarity ⟨x, y⟩ / (‖x‖ ‖y‖), and 0 if either row is zero."""
+    """The similarity ⟨x, y⟩ / (‖x‖ ‖y‖), and 0 if either row is zero.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Cosine()).round(3)
+    array([[0.992]])
+    """
 
     kind = "similarity"
     formula = "cosine"
@@ -41,7 +55,14 @@ class Cosine(VectorMeasure):
 
 
 class HistogramIntersection(VectorMeasure):
-    """The similarity Σ min(xᵢ, yᵢ)."""
+    """The similarity Σ min(xᵢ, yᵢ).
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.HistogramIntersection())
+    array([[3.]])
+    """
 
     kind = "similarity"
     formula = "histogram_intersection"
@@ -98,6 +119,12 @@ class Gaussian(_WithGamma):
     ----------
     gamma_ : float
         The value used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Gaussian(gamma=0.04)).round(3)
+    array([[0.368]])
     """
 
     formula = "gaussian"
@@ -120,6 +147,12 @@ class Laplacian(_WithGamma):
     ----------
     gamma_ : float
         The value used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Laplacian(gamma=0.1)).round(3)
+    array([[0.497]])
     """
 
     formula = "laplacian"
@@ -145,6 +178,12 @@ class Sigmoid(_WithGamma):
     ----------
     gamma_ : float
         The value used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Sigmoid(gamma=0.1, coef0=-1)).round(3)
+    array([[0.537]])
     """
 
     formula = "sigmoid"
@@ -175,6 +214,12 @@ class Polynomial(_WithGamma):
     ----------
     gamma_ : float
         The value used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Polynomial(degree=2, gamma=0.5))
+    array([[81.]])
     """
 
     formula = "polynomial"
@@ -237,6 +282,12 @@ class Euclidean(_WithFeatureScale):
     ----------
     feature_scale_ : array or None
         The factors used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Euclidean())
+    array([[5.]])
     """
 
     formula = "euclidean"
@@ -255,6 +306,12 @@ class Manhattan(_WithFeatureScale):
     ----------
     feature_scale_ : array or None
         The factors used.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Manhattan())
+    array([[7.]])
     """
 
     formula = "manhattan"
@@ -262,7 +319,14 @@ class Manhattan(_WithFeatureScale):
 
 
 class SquaredEuclidean(VectorMeasure):
-    """The distance Σ (xᵢ − yᵢ)²."""
+    """The distance Σ (xᵢ − yᵢ)².
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.SquaredEuclidean())
+    array([[25.]])
+    """
 
     kind = "distance"
     formula = "squared_euclidean"
@@ -270,7 +334,14 @@ class SquaredEuclidean(VectorMeasure):
 
 
 class Chebyshev(VectorMeasure):
-    """The distance max |xᵢ − yᵢ|."""
+    """The distance max `|xᵢ − yᵢ|`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Chebyshev())
+    array([[4.]])
+    """
 
     kind = "distance"
     formula = "chebyshev"
@@ -278,12 +349,18 @@ class Chebyshev(VectorMeasure):
 
 @with_parameters
 class Minkowski(VectorMeasure):
-    """The distance (Σ |xᵢ − yᵢ| ** p) ** (1 / p).
+    """The distance (Σ `|xᵢ − yᵢ|` ** p) ** (1 / p).
 
     Parameters
     ----------
     p : float
         Above 0, infinity included.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.Minkowski(p=3)).round(3)
+    array([[4.498]])
     """
 
     kind = "distance"
@@ -304,7 +381,14 @@ class Minkowski(VectorMeasure):
 
 
 class ChiSquared(VectorMeasure):
-    """The distance Σ (xᵢ − yᵢ)² / (xᵢ + yᵢ), with 0 / 0 = 0. No value may be negative."""
+    """The distance Σ (xᵢ − yᵢ)² / (xᵢ + yᵢ), with 0 / 0 = 0. No value may be negative.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[1, 2]], [[4, 6]], csim.ChiSquared())
+    array([[3.8]])
+    """
 
     kind = "distance"
     formula = "chi_squared"

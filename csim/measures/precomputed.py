@@ -47,6 +47,14 @@ class Precomputed(Measure[Samples]):
         The columns' labels, as text.
     reordered_ : bool
         Whether the columns at fit were in another order than the rows.
+
+    Examples
+    --------
+    >>> import csim
+    >>> scores = [[9, 1, 7, 2], [0, 8, 1, 6], [6, 2, 9, 1], [1, 7, 0, 8]]
+    >>> model = csim.LandmarkClassifier(csim.Precomputed("similarity")).fit(scores, [0, 1, 0, 1])
+    >>> model.predict([[8, 0, 5, 1]])
+    array([0])
     """
 
     rearranges = True

@@ -64,6 +64,14 @@ class Shapelets(SeriesMeasure):
         A feature is standardised as (value − mean) · factor. The factor is 0 for a constant one.
     channel_names_
         As in `DTW`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> X = np.sin(np.outer([0.2, 0.9, 0.25, 1.0], np.arange(40)))
+    >>> csim.LandmarkClassifier(csim.Shapelets(64)).fit(X, [0, 1, 0, 1]).predict(X)
+    array([0, 1, 0, 1])
     """
 
     kind = "similarity"

@@ -68,6 +68,12 @@ class TableDistance(ScaledMeasure[TableRows]):
     feature_scale_ : array
         The factor for each encoded column: the numbers, the gaps' flags, the levels' flags, and
         the directions.
+
+    Examples
+    --------
+    >>> import csim
+    >>> csim.pairwise([[2, "red"]], [[0, "blue"], [8, "red"]], csim.TableDistance())
+    array([[1.5, 1.5]])
     """
 
     symmetric = is_definite = is_encoded = takes_tables = True

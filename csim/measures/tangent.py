@@ -51,6 +51,13 @@ class TangentDistance(RowMeasure):
     background : float or None
         The value of blank paper, which smoothing then takes to go on beyond the borders. None
         mirrors the image there. Give it for images that are cropped tight.
+
+    Examples
+    --------
+    >>> import csim
+    >>> measure = csim.TangentDistance(shape=(1, 3), sigma=0, sides=1, transformations=["shift_x"])
+    >>> csim.pairwise([[1, 2, 3]], [[0, 1, 2]], measure).round(3)
+    array([[0.577]])
     """
 
     kind = "distance"

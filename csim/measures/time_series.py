@@ -45,6 +45,14 @@ class TimeSeries(Combined):
     ----------
     weights_, parts_
         As in `Combined`.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> X = np.sin(np.outer([0.2, 0.9, 0.25, 1.0], np.arange(40)))
+    >>> csim.LandmarkClassifier(csim.TimeSeries()).fit(X, [0, 1, 0, 1]).predict(X)
+    array([0, 1, 0, 1])
     """
 
     first_rate: ClassVar[float] = defaults.SERIES_RATE

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar
 
+import numpy as np
 from scipy.sparse import csr_array
 
 from csim import _core
 from csim.blocks import CHUNK_CELLS, Array, Blocks, DType, Selection, Work
+from csim.blocks.converting import Converting
 from csim.blocks.sparse import native_rows, take_sparse_rows
 from csim.measures.base import Comparer, Measure
 from csim.measures.scales import check_scale_length
@@ -18,6 +20,8 @@ from csim.samples.rows import Rows
 COPIED_CELLS = 2**24
 # The formulas of ⟨x, y⟩, to which only the features that both rows have add anything.
 _PRODUCTS = ("linear", "polynomial", "sigmoid", "cosine")
+# Those that have exact kernels for 8-bit integers.
+_ON_BYTES = ("euclidean", "squared_euclidean", "manhattan", "gaussian", "laplacian")
 
 
 def overlap_cost(entries: float, dtype: DType) -> float:
@@ -70,6 +74,9 @@ class VectorMeasure(RowMeasure):
     constants: ClassVar[tuple[str, ...]] = ()
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> Rows:
+        is_table = isinstance(X, np.ndarray) and X.ndim == 2 and X.size and not np.ma.isMA(X)
+        if is_table and X.dtype in (np.uint8, np.int8) and self.formula in _ON_BYTES:
+            return Rows(Converting(np.asarray(X), dtype))
         # These are for histograms, which are no tables.
         counts = self.formula in ("chi_squared", "histogram_intersection")
         return Rows((read_rows if counts else read_features)(X, dtype, name, work))
@@ -85,22 +92,34 @@ class VectorMeasure(RowMeasure):
         return any(isinstance(getattr(self, name, None), str) for name in names)
 
     def prepare(self, landmarks: Rows, dtype: DType, work: Work) -> Comparer[Rows]:
-        values, count = landmarks.unwrap(), len(landmarks)
+        count = len(landmarks)
         if (scale := getattr(self, "feature_scale_", None)) is not None:
             check_scale_length(scale, landmarks.width)
 
         @cache
         def dense() -> "_core.DenseLandmarks":
+            values = landmarks.unwrap()
             return _core.prepare_dense(*self._formula(), scale, values, work.run(values.size))
 
         @cache
+        def on_bytes(kind: DType) -> "_core.ByteLandmarks | None":
+            takes = scale is None and self.formula in _ON_BYTES
+            if not takes or (rows := _as_bytes(landmarks, kind)) is None:
+                return None
+            forms = kind == np.int8, dtype == np.float32
+            return _core.prepare_bytes(*self._formula(), rows, *forms, work.run(rows.size))
+
+        @cache
         def sparse() -> "_core.SparseLandmarks":
-            rows = native_rows(csr_array(values))
+            rows = native_rows(csr_array(landmarks.unwrap()))
             return _core.prepare_sparse(*self._formula(), scale, rows, work.run(len(rows[2])))
 
         def compare(samples: Rows, _work: Work) -> Blocks:
             if samples.is_sparse or landmarks.is_sparse:
                 return self._sparse_blocks(samples, sparse(), count)
+            own = samples.values
+            if isinstance(own, Converting) and (packed := on_bytes(own.original.dtype)):
+                return self._byte_blocks(own, packed, count)
             return self._dense_blocks(samples, dense(), count)
 
         return compare
@@ -108,6 +127,14 @@ class VectorMeasure(RowMeasure):
     def _formula(self) -> tuple[str, dict[str, float]]:
         """Return the formula to run, and its constants."""
         return self.formula, {key.rstrip("_"): float(getattr(self, key)) for key in self.constants}
+
+    def _byte_blocks(self, rows: Converting, packed: "_core.ByteLandmarks", count: int) -> Blocks:
+        def produce(some: Selection) -> _core.Producer:
+            own = np.ascontiguousarray(rows.unconverted(some))
+            return packed.against(own.view(np.uint8), own.dtype == np.int8)
+
+        cost, at_once = (0.3 + 0.01 * rows.shape[1]) * count, 16 * CHUNK_CELLS // rows.shape[1]
+        return Blocks(produce, len(rows), count, rows.dtype, cost, at_once)
 
     def _sparse_blocks(self, samples: Rows, packed: "_core.SparseLandmarks", count: int) -> Blocks:
         values = samples.values
@@ -119,3 +146,14 @@ class VectorMeasure(RowMeasure):
         at_once = max(1, len(samples) if samples.is_sparse else 4 * CHUNK_CELLS // samples.width)
         cost = self.pair_cost(samples) * count
         return Blocks(produce, len(samples), count, values.dtype, cost, at_once)
+
+
+def _as_bytes(landmarks: Rows, kind: DType) -> Array | None:
+    """Return the bytes of the landmarks as this type, if it is one of 8 bits that holds them."""
+    if kind not in (np.uint8, np.int8) or landmarks.width > _core.MOST_BYTE_FEATURES:
+        return None
+    values = landmarks.values
+    given = values.unconverted(slice(None)) if isinstance(values, Converting) else values
+    with np.errstate(invalid="ignore"):
+        rows = np.ascontiguousarray(given, kind)
+    return rows.view(np.uint8) if given.dtype == kind or np.array_equal(rows, given) else None

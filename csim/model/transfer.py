@@ -29,6 +29,14 @@ class Exponential(BaseEstimator):
     ----------
     rate : float
         Above 0. A higher one makes each landmark's influence more local.
+
+    Examples
+    --------
+    >>> import csim
+    >>> embedding = csim.LandmarkEmbedding("manhattan", transfer=csim.Exponential(1))
+    >>> embedding.fit_transform([[0], [1]]).round(3)
+    array([[0.707, 0.096],
+           [0.096, 0.707]])
     """
 
     rate: float = 1.0
@@ -47,6 +55,16 @@ class Capped(BaseEstimator):
     transfer : "identity", "log", Exponential or callable
     quantile : float
         From 0 to 1.
+
+    Examples
+    --------
+    >>> import csim
+    >>> scores = [[90, 5, 1], [5, 80, 2], [1, 2, 70]]
+    >>> embedding = csim.LandmarkEmbedding(csim.Precomputed("similarity"), transfer=csim.Capped())
+    >>> (embedding.fit_transform(scores) * 3**0.5).round()
+    array([[5., 5., 1.],
+           [5., 5., 2.],
+           [1., 2., 5.]])
     """
 
     transfer: Any = "identity"
@@ -63,6 +81,15 @@ class Ramp(BaseEstimator):
     ----------
     slope : float
         Above 0. A steep ramp is close to the sign of t.
+
+    Examples
+    --------
+    >>> import csim
+    >>> embedding = csim.PairEmbedding("manhattan", pairs=([[4]], [[0]]), transfer=csim.Ramp(1))
+    >>> embedding.fit_transform([[0], [3], [4]])
+    array([[-1. ],
+           [ 0.5],
+           [ 1. ]])
     """
 
     slope: float = 1.0

@@ -32,6 +32,15 @@ def save(model: BaseEstimator, path: str | os.PathLike[str]) -> None:
         A function of your own is left out, and is handed to `load`. Under `Function`, the landmarks
         must be data: numbers, text, arrays, DataFrames, and lists, sets and dicts of those.
     path : str or path
+
+    Examples
+    --------
+    >>> import csim
+    >>> import tempfile
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> model = csim.LandmarkClassifier().fit(X, y)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     csim.save(model, f"{folder}/model.csim")
     """
     if type(model) not in ESTIMATORS:
         raise TypeError(f"save takes one of csim's own estimators, not a {type(model).__name__}.")
@@ -75,6 +84,17 @@ def load(path: str | os.PathLike[str], similarity: Any = None, *, transfer: Any 
     ------
     ValueError
         If the file is truncated, altered, oversized or newer than this csim. It says which.
+
+    Examples
+    --------
+    >>> import csim
+    >>> import tempfile
+    >>> X, y = [[0], [1], [2], [3], [4], [5]], [0, 0, 0, 1, 1, 1]
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     csim.save(csim.LandmarkClassifier().fit(X, y), f"{folder}/model.csim")
+    ...     model = csim.load(f"{folder}/model.csim")
+    >>> model.predict([[5]])
+    array([1])
     """
     try:
         version, document, arrays = read_archive(Path(path))

@@ -31,6 +31,13 @@ def margins(report: Goodness, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ax = csim.plot.margins(csim.goodness(X, y, "euclidean"))
     """
     ax = axes_or_new(ax)
     values = np.concatenate([each for both in report.margins.values() for each in both.values()])
@@ -75,6 +82,13 @@ def landmark_curve(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> ax = csim.plot.landmark_curve(csim.LandmarkClassifier("euclidean"), X, y, [2, 8], cv=2)
     """
     ax, counts = axes_or_new(ax), sorted({min(count, len(y)) for count in counts})
     options = {"param_name": "n_landmarks", "param_range": counts, "error_score": "raise"}
@@ -105,6 +119,14 @@ def transfer_search(model: BaseEstimator, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.LandmarkClassifier(random_state=0).fit(X, y)
+    >>> ax = csim.plot.transfer_search(model)
     """
     check_is_fitted(model)
     if model.cv_results_ is None:

@@ -36,6 +36,14 @@ def embedding(model: BaseEstimator, X: Any, y: Any = None, *, ax: Axes | None = 
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.LandmarkClassifier(random_state=0).fit(X, y)
+    >>> ax = csim.plot.embedding(model, X, y)
     """
     check_is_fitted(model)
     transformer = getattr(model, "embedding_", model)
@@ -91,6 +99,14 @@ def explanation(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.LandmarkClassifier(random_state=0).fit(X, y)
+    >>> ax = csim.plot.explanation(model, X, sample=0)
     """
     one = one_sample(model, X, sample)
     explained = (
@@ -130,6 +146,14 @@ def parts(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> flower = csim.Combined([("sepal", "auto", [0, 1]), ("petal", "auto", [2, 3])])
+    >>> ax = csim.plot.parts(csim.LandmarkClassifier(flower).fit(X, y), X, sample=0)
     """
     explained = model.explain(X if sample is None else one_sample(model, X, sample))
     if not explained.parts:

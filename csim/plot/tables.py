@@ -39,10 +39,11 @@ def warps(
 
     Examples
     --------
-    >>> X, y = datasets.load_diabetes(return_X_y=True, as_frame=True)
+    >>> import csim
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
     >>> model = csim.LandmarkRegressor(csim.TableDistance(warp=True), random_state=0).fit(X, y)
-    >>> len(csim.plot.warps(model, ["bmi", "s5"]).child_axes)
-    2
+    >>> ax = csim.plot.warps(model, columns=[2, 8])
     """
     measure = getattr(model, "similarity_", model)
     if not (isinstance(measure, TableDistance) and hasattr(measure, "encoding_")):

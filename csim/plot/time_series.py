@@ -45,6 +45,13 @@ def series(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> import numpy as np
+    >>> X = np.sin(np.outer([0.2, 0.9, 0.25, 1.0], np.arange(40)))
+    >>> ax = csim.plot.series(csim.LandmarkClassifier(csim.TimeSeries()).fit(X, [0, 1, 0, 1]), X)
     """
     one = one_sample(model, X, sample)
     explained = model.explain(one)

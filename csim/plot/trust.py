@@ -47,6 +47,14 @@ def intervals(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> model = csim.LandmarkRegressor(random_state=0).fit(X[:300], y[:300])
+    >>> ax = csim.plot.intervals(model, X[300:], y[300:])
     """
     if not hasattr(model, "predict_interval"):
         raise ValueError(f"{type(model).__name__} has no intervals to draw.")
@@ -89,6 +97,14 @@ def calibration(
     Returns
     -------
     Matplotlib axes
+
+    Examples
+    --------
+    >>> import csim
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = csim.LandmarkClassifier(random_state=0).fit(X[::2], y[::2])
+    >>> ax = csim.plot.calibration(model, X[1::2], y[1::2])
     """
     task, count = model_of(model).task, check_count("n_bins", n_bins)
     if hasattr(model, "predict_proba"):

@@ -32,6 +32,12 @@ def ndcg(y: Any, scores: Any, qid: Any, k: int | None = 10, *, sample_weight: An
     Returns
     -------
     float
+
+    Examples
+    --------
+    >>> import csim
+    >>> round(csim.ndcg([1, 0], [0.2, 0.7], qid=["q", "q"]), 3)
+    0.631
     """
     grades = read_grades(y)
     values = _finite_vector(scores, "scores")

@@ -30,6 +30,24 @@ void bind_sparse_landmarks(py::module_& module, const char* name) {
           py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
 }
 
+ByteRows byte_rows_of(const py::array& bytes, bool is_signed) {
+  return {matrix_of<const std::uint8_t>(bytes), static_cast<std::uint8_t>(is_signed ? 0x80 : 0)};
+}
+
+template <class T>
+void bind_byte_landmarks(py::module_& module, const char* name) {
+  py::class_<ByteLandmarks<T>, std::shared_ptr<ByteLandmarks<T>>>(module, name)
+      .def(
+          "against",
+          [](const ByteLandmarks<T>& landmarks, const py::array& samples, bool is_signed) {
+            const ByteRows rows = byte_rows_of(samples, is_signed);
+            require(rows.bytes.cols == landmarks.features(),
+                    "samples and landmarks differ in width");
+            return to_python(landmarks.against(rows));
+          },
+          py::keep_alive<0, 1>(), py::keep_alive<0, 2>());
+}
+
 // From the tuple of a sparse matrix, or a matrix of uint8 or of T.
 template <class T>
 FingerprintRows<T> fingerprints_of(const py::object& given) {
@@ -76,6 +94,18 @@ py::object prepare_dense(const std::string& formula, const std::map<std::string,
     require(rows.rows > 0 && rows.cols > 0, "there are no landmarks");
     const DenseSpec spec{formula, constants, copy_of(feature_scale, rows.cols)};
     return py::cast(without_gil([&] { return kernels<T>().prepare_dense(spec, rows, run); }));
+  });
+}
+
+py::object prepare_bytes(const std::string& formula, const std::map<std::string, double>& constants,
+                         const py::array& landmarks, bool is_signed, bool single, Run& run) {
+  const ByteRows rows = byte_rows_of(landmarks, is_signed);
+  require(rows.bytes.rows > 0 && rows.bytes.cols > 0, "there are no landmarks");
+  require(rows.bytes.cols <= ByteRows::kMostFeatures, "the rows are too wide");
+  return with_precision(single, [&](auto zero) {
+    using T = decltype(zero);
+    const DenseSpec spec{formula, constants, {}};
+    return py::cast(without_gil([&] { return kernels<T>().prepare_bytes(spec, rows, run); }));
   });
 }
 
@@ -154,12 +184,16 @@ py::array sum_differences(const py::array& samples, const py::array& landmarks,
 void bind_measures(py::module_& module) {
   bind_dense_landmarks<float>(module, "DenseLandmarks32");
   bind_dense_landmarks<double>(module, "DenseLandmarks64");
+  bind_byte_landmarks<float>(module, "ByteLandmarks32");
+  bind_byte_landmarks<double>(module, "ByteLandmarks64");
   bind_sparse_landmarks<float>(module, "SparseLandmarks32");
   bind_sparse_landmarks<double>(module, "SparseLandmarks64");
   bind_fingerprint_landmarks<float>(module, "FingerprintLandmarks32");
   bind_fingerprint_landmarks<double>(module, "FingerprintLandmarks64");
   module.def("prepare_fingerprints", prepare_fingerprints, py::keep_alive<0, 2>());
   module.def("prepare_dense", prepare_dense);
+  module.def("prepare_bytes", prepare_bytes);
+  module.attr("MOST_BYTE_FEATURES") = ByteRows::kMostFeatures;
   module.def("prepare_sparse", prepare_sparse, py::keep_alive<0, 4>());
   module.def("sum_differences", sum_differences, "samples"_a, "landmarks"_a, "slopes"_a, "caps"_a,
              "squared"_a, "run"_a);

@@ -11,6 +11,7 @@
 #include "consumers/sketch.hpp"
 #include "consumers/summary.hpp"
 #include "linalg/cross_products.hpp"
+#include "measures/bytes.hpp"
 #include "measures/dense.hpp"
 #include "measures/overlap/fingerprints.hpp"
 #include "measures/sequences/sequences.hpp"
@@ -26,6 +27,7 @@ namespace csim {
 template <class T>
 struct Kernels {
   std::shared_ptr<DenseLandmarks<T>> (*prepare_dense)(const DenseSpec&, View<const T>, Run&);
+  std::shared_ptr<ByteLandmarks<T>> (*prepare_bytes)(const DenseSpec&, const ByteRows&, Run&);
   std::shared_ptr<DenseLandmarks<T>> (*prepare_tangent)(TangentSpec, View<const T>, Run&);
   std::shared_ptr<DenseLandmarks<T>> (*prepare_gower)(const GowerSpec&, View<const T>);
   std::shared_ptr<SparseLandmarks<T>> (*prepare_sparse)(const DenseSpec&, const SparseRows<T>&,

@@ -1,5 +1,5 @@
-// The vector type, and the few operations that the compiler's vector extensions lack. This is the
-// only file with intrinsics. The overloads on scalars let one formula serve the vector kernel,
+// The vector type, and the few operations that the compiler's vector extensions lack. Only this
+// folder has intrinsics. The overloads on scalars let one formula serve the vector kernel,
 // sparse rows, and the slow path for values that overflow.
 #pragma once
 
