@@ -52,10 +52,11 @@ def with_default_transfer(
 def with_unseen_folds(splits: Splits, settings: LinearSettings, measure: Measure) -> Splits:
     if not (isinstance(measure, TableDistance) and measure.warp and settings.last is None):
         return splits
+    has_folds = is_word(splits.cv, "auto") and splits.folds
     are_few = count_independent(splits.data) < defaults.WARP_ROWS_PER_COLUMN * len(
         measure.encoding_.owners
     )
-    return replace(splits, is_first_only=True) if are_few and is_word(splits.cv, "auto") else splits
+    return replace(splits, is_first_only=True) if are_few and has_folds else splits
 
 
 def prefers_logistic_loss(

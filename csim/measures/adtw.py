@@ -20,8 +20,8 @@ class ADTW(ElasticMeasure):
     """Amerced dynamic time warping (Herrmann & Webb 2023): DTW with a penalty for each move off
     the diagonal.
 
-    A pair of steps costs Σ `|difference|^power` over the channels. The distance is the power-th root
-    of the least sum of costs and penalties along a path.
+    A pair of steps costs Σ `|difference|^power` over the channels. The distance is the power-th
+    root of the least sum of costs and penalties along a path.
 
     Parameters
     ----------

@@ -185,7 +185,7 @@ class Measure(BaseEstimator, Generic[S]):
         if self.needs_labels:
             raise ValueError(
                 "feature_scale='learn' is learned by an estimator. Fit one, and pass its "
-                "similarity_."
+                "similarity_. The same goes for warp=True."
             )
         return self.fitted_on(samples, work)
 

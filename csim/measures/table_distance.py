@@ -181,13 +181,18 @@ class TableDistance(ScaledMeasure[TableRows]):
         return Coordinates(values, self.metric), np.arange(values.shape[1])
 
     def importances(self, samples: TableRows) -> Array:
-        encoding, factors, wide = self.encoding_, self._factors, np.dtype(np.float64)
-        owners = encoding.owners
-        plain = encoding.apply(self.coded(samples), np.ones(len(factors)), wide).var(axis=0)
-        squares = factors[: len(owners)] ** 2
-        if encoding.directions is not None:
-            squares += encoding.directions**2 @ factors[len(owners) :] ** 2
-        return np.sqrt(np.bincount(owners, squares * plain[: len(owners)], samples.width))
+        owners, ones = self.encoding_.owners, np.ones(len(self._factors))
+        plain = self.encoding_.apply(self.coded(samples), ones, ones.dtype).var(axis=0)
+        squares = (self.whole_factors**2 * plain)[: len(owners)]
+        return np.sqrt(np.bincount(owners, squares, samples.width))
+
+    @property
+    def whole_factors(self) -> Array:
+        """The factors, with each number's and flag's part in the directions added to its own."""
+        squares, directions = self._factors**2, self.encoding_.directions
+        if directions is not None:
+            squares[: len(directions)] += directions**2 @ squares[len(directions) :]
+        return np.asarray(np.sqrt(squares))
 
     def coded(self, samples: TableRows) -> Array:
         """Return the rows in float64, with the codes that the fitted columns give their levels."""

@@ -24,6 +24,7 @@ def warps(
     """Draw what each column of a table becomes in the distance, in a panel of its own.
 
     A number's curve is steep where a difference counts most. A level's bar is its flag's factor.
+    Both include the column's part in the learned directions.
 
     Parameters
     ----------
@@ -69,8 +70,7 @@ def warps(
 
 
 def _draw_column(ax: Axes, measure: TableDistance, position: int) -> None:
-    encoding, factors = measure.encoding_, measure.feature_scale_
-    assert factors is not None
+    encoding, factors = measure.encoding_, measure.whole_factors
     column, own = encoding.columns[position], np.flatnonzero(encoding.owners == position)
     if column.kind == "category":
         ax.bar(range(count := min(len(own), _MOST_LEVELS)), factors[own[:count]])

@@ -43,7 +43,7 @@ void encode_table(const py::array& values, const py::array& places, const py::ar
 py::array sum_signs(const py::array& points, const py::array& slopes) {
   const auto rows = matrix_of<const float>(points);
   const auto factors = shaped<const float>(slopes, rows.rows, rows.rows);
-  const py::array_t<float> sums({rows.rows, rows.cols});
+  py::array sums = py::array_t<float>({rows.rows, rows.cols});
   const auto out = matrix_of<float>(sums);
   without_gil([&] { active_level().sum_signs(rows, factors, out); });
   return sums;

@@ -147,6 +147,12 @@ def test_odd_tables(kind):
     assert model.score(X[700:], y[700:]) > -0.08
 
 
+def test_too_few_rows_get_no_warps():
+    X, y = records(10, 0)
+    model = csim.LandmarkRegressor(csim.TableDistance(warp=True)).fit(X, y)
+    assert model.similarity_.encoding_.directions is None
+
+
 def test_a_ranker_gets_warps_and_ignores_what_a_query_shares():
     (X, y), queries = records(1500, 0), np.arange(1500) // 15
     X["a"] = queries % 7
