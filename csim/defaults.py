@@ -196,6 +196,9 @@ WARP_MOST_COLUMNS = 128
 # If the pilot leaves under this share of a constant's loss on several classes, those are clusters,
 # on which a smooth distance does better.
 WARP_EASY_LOSS = 0.2
+# If fewer than this share of a regression's rows are distinct, new ones will repeat them too. Warps
+# lead to a smoother fit, which loses more on those repeats than it gains on the rest.
+WARP_DISTINCT = 0.95
 # So many rows are learned from, tell where learning starts, and tell when to stop.
 WARP_ROWS = 30_000
 WARP_START_ROWS = 4000

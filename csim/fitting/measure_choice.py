@@ -131,7 +131,14 @@ class MeasureSearch:
         return self.with_learned_scale(best) if goes_on else best
 
     def _gains_from_warps(self, plain: TableDistance, outcome: Outcome) -> bool:
-        pilot = self.pilot
+        pilot, copies = self.pilot, self.data.copies
+        is_regression = not pilot.task.has_classes and pilot.labels.queries is None
+        if (
+            is_regression
+            and copies is not None
+            and copies.max() < defaults.WARP_DISTINCT * len(copies)
+        ):
+            return False
         constant = pilot.outcome([*map(pilot.constant_scores, range(len(pilot.folds)))])
         are_several = pilot.task.has_classes and pilot.task.n_problems > 1
         is_easy = are_several and outcome.loss < defaults.WARP_EASY_LOSS * constant.loss
