@@ -193,6 +193,8 @@ SCALE_SPARSE_FEATURES = 512
 # table's, and each costs time. A group counts as one row.
 WARP_FEWEST_ROWS = 600
 WARP_MOST_COLUMNS = 128
+# More rows show detail that no batch does, and which cells' own factors follow better.
+WARP_MOST_ROWS = 200_000
 # If the pilot leaves under this share of a constant's loss on several classes, those are clusters,
 # on which a smooth distance does better.
 WARP_EASY_LOSS = 0.2

@@ -131,6 +131,8 @@ class MeasureSearch:
         return self.with_learned_scale(best) if goes_on else best
 
     def _gains_from_warps(self, plain: TableDistance, outcome: Outcome) -> bool:
+        if self.data.n_rows > defaults.WARP_MOST_ROWS:
+            return False
         pilot, copies = self.pilot, self.data.copies
         is_regression = not pilot.task.has_classes and pilot.labels.queries is None
         if (
