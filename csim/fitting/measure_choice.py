@@ -131,23 +131,20 @@ class MeasureSearch:
         return self.with_learned_scale(best) if goes_on else best
 
     def _gains_from_warps(self, plain: TableDistance, outcome: Outcome) -> bool:
-        if self.data.n_rows > defaults.WARP_MOST_ROWS:
-            return False
-        pilot, copies = self.pilot, self.data.copies
-        is_regression = not pilot.task.has_classes and pilot.labels.queries is None
+        data, pilot = self.data, self.pilot
         if (
-            is_regression
-            and copies is not None
-            and copies.max() < defaults.WARP_DISTINCT * len(copies)
+            data.n_rows > defaults.WARP_MOST_ROWS
+            or len(plain.encoding_.numeric) > defaults.WARP_MOST_COLUMNS
+            or count_independent(data) < defaults.WARP_FEWEST_ROWS
         ):
             return False
+        if not pilot.task.has_classes:
+            copies = data.copies if pilot.labels.queries is None else None
+            return copies is None or bool(copies.max() >= defaults.WARP_DISTINCT * len(copies))
+        if pilot.task.n_problems == 1:
+            return True
         constant = pilot.outcome([*map(pilot.constant_scores, range(len(pilot.folds)))])
-        are_several = pilot.task.has_classes and pilot.task.n_problems > 1
-        is_easy = are_several and outcome.loss < defaults.WARP_EASY_LOSS * constant.loss
-        is_narrow = len(plain.encoding_.numeric) <= defaults.WARP_MOST_COLUMNS
-        return (
-            is_narrow and not is_easy and count_independent(self.data) >= defaults.WARP_FEWEST_ROWS
-        )
+        return outcome.loss >= defaults.WARP_EASY_LOSS * constant.loss
 
     def with_learned_scale(self, measure: Scaled) -> Scaled:
         coordinates, positions = measure.coordinates(self.data.samples.take(self.pilot.rows))
