@@ -312,8 +312,6 @@ CLOSED_FORM_BYTES = 40
 # With a heavy diagonal a margin loss does a little better, so it is kept until the number of
 # classes times the number of pairs makes its epochs slow.
 SLOW_EPOCH_WORK = 1e8
-# Up to this size a second BLAS thread gains less than it then costs, spinning against OpenMP's.
-SERIAL_ROWS = 1024
 # The mildest stands in for the identity, and the second is where a search starts.
 KERNEL_EXPONENTIAL_RATES = (0.25, 1, 2, 4, 9, 20)
 # Transfers are screened on so many samples, and so many of them go on to all.

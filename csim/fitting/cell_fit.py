@@ -244,7 +244,7 @@ class CellSolver:
         compared, targets = self.compared, self.compared.data.targets
         kernel = self._cell.features(compared.values, 1.0, compared.work).store(compared.work)
         known = is_kernel(compared.landmarks.measure, self.option)
-        return KernelRidge(kernel, targets.values, targets.weights, False, known)
+        return KernelRidge(kernel, targets.values, targets.weights, False, known, compared.work)
 
     @cached_property
     def _search(self) -> Search:

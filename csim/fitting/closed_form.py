@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -68,7 +67,7 @@ class ClosedForm:
             return own._fit(options, defaults.KERNEL_FIRST_RIDGE, None, None)
         # Automatic transfers are screened on some of the samples, and the best validated on all.
         some = self._some(defaults.KERNEL_SCREENING_ROWS, random)
-        with some._blas_threads():
+        with blas_threads(1):
             label = "validating" if some is self else "screening"
             paths = some._paths(options, defaults.KERNEL_FIRST_RIDGE, label)
             ranked = sorted(map(best_trial, paths), key=lambda t: t.outcome.merit, reverse=True)
@@ -92,7 +91,7 @@ class ClosedForm:
         settings, task = self.settings, self.data.supervision[0]
         is_open = len(options) > 1 or len(settings.alphas or ()) != 1
         task = task.with_loss(self.loss) if isinstance(task, Classes) else task
-        with self._blas_threads():
+        with blas_threads(1):
             paths = paths or self._paths(options, start, "validating", screening is not None)
             trials = [trial for path in paths for trial in path]
             best, labels = best_trial(trials), self._held_out.labels
@@ -142,10 +141,6 @@ class ClosedForm:
         found = best_trial(path)
         rival = replace(best.outcome, losses=(1 + slack * is_part) * best.outcome.losses)
         return (loss, found.step) if found.outcome.merit > rival.merit else None
-
-    def _blas_threads(self) -> AbstractContextManager[object]:
-        is_serial = self.loss == "squared_hinge" or self._size <= defaults.SERIAL_ROWS
-        return blas_threads(1 if is_serial else self.work.threads())
 
     def _paths(
         self, options: list[TransferOption], start: int, label: str, are_ranked: bool = False
@@ -219,18 +214,18 @@ class ClosedForm:
             is_kernel(self.landmarks.measure, option),
         )
         y = responses(self.data)[slice(None) if rows is None else rows]
+        problem = kernel, y, targets.weights, self.settings.fit_intercept
         if self.loss == "logistic":
-            return KernelLogistic(kernel, y, targets.weights, self.settings.fit_intercept)
+            return KernelLogistic(*problem, self.work)
         if self.loss == "squared_hinge":
-            most = self.margin_share * len(y)
-            return KernelHinge(kernel, y, targets.weights, self.settings.fit_intercept, most)
+            return KernelHinge(*problem, self.margin_share * len(y))
         if not known and self.settings.is_whiten_automatic and is_symmetric(kernel):
             # A cap, above all, takes a definite measure's diagonal away. Putting enough of one back
             # keeps leaving one out exact.
             known = True
-            if not is_definite(kernel):
-                kernel.flat[:: len(kernel) + 1] += definite_shift(kernel)
-        return KernelRidge(kernel, y, targets.weights, self.settings.fit_intercept, known)
+            if not is_definite(kernel, self.work):
+                kernel.flat[:: len(kernel) + 1] += definite_shift(kernel, self.work)
+        return KernelRidge(*problem, known, self.work)
 
     @property
     def _size(self) -> int:

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from csim import defaults
 from csim.blocks import Array, Work
@@ -14,6 +13,7 @@ from csim.blocks.pool import Threads
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import Fold, keep_rows, make_folds, minority_of
 from csim.fitting.held_out import Outcome, mean_score, rank_candidates
+from csim.solvers.cholesky import Cholesky
 from csim.solvers.source import centred_within_queries
 from csim.solvers.targets import Targets
 from csim.tasks import Labels, Task
@@ -187,13 +187,9 @@ class Ridge:
         self._new = new - centre
 
     def coefficients(self, alpha: float) -> Array:
-        if not self.variance > 1e-280:
-            return np.zeros(self._products.shape)
-        system = self._covariance.copy()
-        system.flat[:: len(system) + 1] += alpha
-        _, solution, failed = dposv(system.T, self._products, lower=True, overwrite_a=True)
-        coefficients: Array = np.zeros_like(solution) if failed else solution
-        return coefficients
+        covariance = self._covariance
+        factor = self.variance > 1e-280 and Cholesky.of(covariance, alpha, covariance.dtype)
+        return factor.solve(self._products) if factor else np.zeros(self._products.shape)
 
     def predict(self, share: float) -> Array:
         predictions: Array = self._new @ self.coefficients(share * self.variance) + self.offset

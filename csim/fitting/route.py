@@ -114,4 +114,4 @@ def suits_closed_form(
     if has_heavy_diagonal and n_problems * values.n_rows**2 < defaults.SLOW_EPOCH_WORK:
         return False
     mildest = options[0].fitted.apply(values, 1.0, work).store(work.quietly())
-    return is_symmetric(mildest) if has_heavy_diagonal else is_definite(mildest)
+    return is_symmetric(mildest) if has_heavy_diagonal else is_definite(mildest, work)

@@ -7,7 +7,8 @@ weighted kernel ridge regression, on the samples that are not yet all but certai
 import numpy as np
 from scipy.special import expit
 
-from csim.blocks import Array
+from csim.blocks import Array, Work
+from csim.solvers.cholesky import SERIAL
 from csim.solvers.kernel_ridge import KernelRidge
 
 # A sample whose own class is this close to certain gets no weight.
@@ -25,7 +26,15 @@ class KernelLogistic:
 
     is_definite = True
 
-    def __init__(self, values: Array, y: Array, weights: Array | None, fit_intercept: bool) -> None:
+    def __init__(
+        self,
+        values: Array,
+        y: Array,
+        weights: Array | None,
+        fit_intercept: bool,
+        work: Work = SERIAL,
+    ) -> None:
+        self._work = work
         self._values, self._y, self._fit_intercept = values, y[:, 0], fit_intercept
         self._weights = np.full(len(y), 1 / len(y)) if weights is None else weights / weights.sum()
         # The dual weights, the scores without the intercept, and the intercept.
@@ -64,7 +73,7 @@ class KernelLogistic:
         weights = self._weights[rows] * curvatures
         self._steps.clear()
         own = values.copy() if len(rows) == len(y) else values[rows].take(rows, axis=1)
-        ridge = KernelRidge(own, working[:, None], weights, self._fit_intercept, True)
+        ridge = KernelRidge(own, working[:, None], weights, self._fit_intercept, True, self._work)
         self._steps[alpha] = rows, ridge, alpha / weights.sum()
         found, shift = ridge.solve(alpha / weights.sum(), is_rough=True)
         way = -dual

@@ -38,10 +38,10 @@ def fit_kernel_penalty(among: Blocks, is_definite: bool, work: Work) -> Quadrati
     matrix = among.store(work, "comparing landmarks")
     floor = rounding_of(matrix, matrix.dtype)
     symmetrize(matrix)
-    with blas_threads(work.threads()):
-        # Rounding alone can fail the test in single precision.
-        precisions = dict.fromkeys([matrix.dtype, np.dtype(np.float64)])
-        if not (is_definite or any(Cholesky.of(matrix, floor, each) for each in precisions)):
+    # Rounding alone can fail the test in single precision.
+    precisions = dict.fromkeys([matrix.dtype, np.dtype(np.float64)])
+    if not (is_definite or any(Cholesky.of(matrix, floor, each, work) for each in precisions)):
+        with blas_threads(work.threads()):
             _drop_signs(matrix)
     return Quadratic(floor, matrix)
 

@@ -9,8 +9,9 @@ from functools import cached_property
 
 import numpy as np
 
-from csim.blocks import Array, DType
-from csim.solvers.cholesky import Cholesky
+from csim.blocks import Array, DType, Work
+from csim.blocks.blas import blas_threads
+from csim.solvers.cholesky import SERIAL, Cholesky
 from csim.solvers.kernel_penalty import rounding_of
 
 _SINGLE, _DOUBLE = np.dtype(np.float32), np.dtype(np.float64)
@@ -33,20 +34,20 @@ def is_symmetric(values: Array) -> bool:
     return all(np.abs(values[s] - values[:, s].T).max() <= slack for s in strips)
 
 
-def is_definite(values: Array) -> bool:
+def is_definite(values: Array, work: Work = SERIAL) -> bool:
     """Whether a matrix is symmetric and positive semidefinite, but for rounding."""
     floor = rounding_of(values, values.dtype)
-    return is_symmetric(values) and Cholesky.of(values, floor, values.dtype) is not None
+    return is_symmetric(values) and Cholesky.of(values, floor, values.dtype, work) is not None
 
 
-def definite_shift(values: Array) -> float:
+def definite_shift(values: Array, work: Work = SERIAL) -> float:
     """Return what to add to a symmetric matrix's diagonal to make it safely definite."""
     unit = _largest(values)
     scaled, shifts = (
         np.divide(values, unit, out=np.empty(values.shape, _SINGLE)),
         len(values) * _SHIFTS,
     )
-    passing = bisect_left(shifts, True, key=lambda s: Cholesky.of(scaled, s, _SINGLE) is not None)
+    passing = bisect_left(shifts, True, key=lambda s: bool(Cholesky.of(scaled, s, _SINGLE, work)))
     return unit * float(shifts[min(passing + 1, len(shifts) - 1)])
 
 
@@ -57,9 +58,15 @@ class KernelRidge:
     """
 
     def __init__(
-        self, values: Array, y: Array, weights: Array | None, fit_intercept: bool, is_kernel: bool
+        self,
+        values: Array,
+        y: Array,
+        weights: Array | None,
+        fit_intercept: bool,
+        is_kernel: bool,
+        work: Work = SERIAL,
     ) -> None:
-        self._y, self._fit_intercept = y, fit_intercept
+        self._y, self._fit_intercept, self._work = y, fit_intercept, work
         # In this unit no square overflows, and float32 holds any value.
         self._unit = _largest(values.diagonal() if is_kernel else values)
         if not 1e-3 < self._unit < 1e3:
@@ -68,7 +75,7 @@ class KernelRidge:
             self._unit = 1.0
         self._floor = rounding_of(values.diagonal() if is_kernel else values, values.dtype)
         self._is_symmetric = is_kernel or is_symmetric(values)
-        self.is_definite = is_kernel or is_definite(values)
+        self.is_definite = is_kernel or is_definite(values, work)
         self._is_weighted = weights is not None
         self._roots = np.sqrt(np.ones(len(y)) if weights is None else weights / weights.mean())
         self._sides = np.c_[y, np.ones(len(y))] * self._roots[:, None]
@@ -76,6 +83,7 @@ class KernelRidge:
             values *= self._roots
             values *= self._roots[:, None]
         self._values = values
+        # The last factor, since a solution and its held-out scores need the same.
         self._factors: dict[tuple[float, DType], Cholesky | None] = {}
         # The last solution by a float32 factor, which shows that this will do for held-out scores.
         self._refinements: dict[float, Array] = {}
@@ -104,27 +112,30 @@ class KernelRidge:
         solved = self._refinements.get(ridge)
         precision = self._precision(ridge) if solved is None else _SINGLE
         factor = self._factor(ridge, precision) if self.is_definite else None
-        needed = None if rows is None else np.unique(rows)
-        if rows is not None and groups is not None:
-            needed = np.flatnonzero(np.isin(groups, groups[rows]))
-        some = slice(None) if needed is None else needed
+        everyone = np.arange(len(self._y))
+        rows, groups = (everyone if each is None else each for each in (rows, groups))
+        some = np.flatnonzero(np.isin(groups, groups[rows]))
+        is_alone = np.bincount(groups)[groups[some]] == 1
+        alone, together = np.flatnonzero(is_alone), np.flatnonzero(~is_alone)
         if factor is None:
             eigenvalues, axes, _ = self._spectrum
             solved, root = self._spectral(ridge), axes[some] / np.sqrt(eigenvalues + ridge)
+            diagonal, root = np.einsum("ij,ij->i", root, root)[alone], root[together]
         else:
             solved = factor.solve(self._sides) if solved is None else solved
-            root = factor.inverse_root(needed)
-        dual, ones = self._centred(solved)[0][some], solved[:, -1]
+            diagonal = factor.inverse_diagonal(some[alone])
+            root = factor.inverse_root(some[together])
+        residuals, ones = self._centred(solved)[0][some], solved[:, -1]
         # The intercept takes the outer product of this from the inverse.
         taken = ones[some] * (self._fit_intercept / np.sqrt(self._roots @ ones))
-        diagonal = np.einsum("ij,ij->i", root, root) - taken**2
-        residuals = dual / np.maximum(diagonal, 1e-300)[:, None]
-        for members in [] if groups is None else _members_by_size(groups[some]):
-            own, part = root[members].astype(np.float64), taken[members, None]
+        residuals[alone] /= np.maximum(diagonal - taken[alone] ** 2, 1e-300)[:, None]
+        for members in _members_by_size(groups[some[together]]):
+            own, places = root[members].astype(np.float64), together[members]
+            part = taken[places, None]
             blocks = own @ own.swapaxes(1, 2) - part * part.swapaxes(1, 2)
-            residuals[members] = np.linalg.solve(blocks, dual[members])
+            residuals[places] = np.linalg.solve(blocks, residuals[places])
         scores: Array = self._y[some] - residuals / self._roots[some, None]
-        return scores if needed is None else scores[np.searchsorted(needed, np.asarray(rows))]
+        return scores[np.searchsorted(some, rows)]
 
     def _ridge(self, alpha: float) -> float:
         return max(alpha * len(self._y) / self._unit, self._floor)
@@ -134,10 +145,9 @@ class KernelRidge:
         return _SINGLE if is_stable and len(self._y) > _SINGLE_ROWS else _DOUBLE
 
     def _factor(self, ridge: float, dtype: DType) -> Cholesky | None:
-        """The last one is kept, since a solution and its held-out scores need the same."""
         if (ridge, dtype) not in self._factors:
             self._factors.clear()
-            self._factors[ridge, dtype] = Cholesky.of(self._values, ridge, dtype)
+            self._factors[ridge, dtype] = Cholesky.of(self._values, ridge, dtype, self._work)
         return self._factors[ridge, dtype]
 
     def _refined(self, ridge: float, tolerance: float) -> Array | None:
@@ -172,7 +182,10 @@ class KernelRidge:
     @cached_property
     def _spectrum(self) -> tuple[Array, Array, Array]:
         """The eigenvalues and axes of the weighted K |K|⁻¹ Kᵀ, and the map from those to a."""
-        values = self._values.astype(np.float64, copy=False)
+        with blas_threads(self._work.threads()):
+            return self._decompose(self._values.astype(np.float64, copy=False))
+
+    def _decompose(self, values: Array) -> tuple[Array, Array, Array]:
         signed, axes = np.linalg.eigh(values if self._is_symmetric else (values + values.T) / 2)
         sizes = np.abs(signed)
         if self.is_definite or (self._is_symmetric and not self._is_weighted):
@@ -188,7 +201,7 @@ def _largest(values: Array) -> float:
 
 
 def _members_by_size(groups: Array) -> list[Array]:
-    """Return for each size above 1 a matrix with the rows of each group of that size."""
+    """Return for each size a matrix with the rows of each group of that size."""
     order = np.argsort(groups, kind="stable")
     sizes = np.bincount(groups)[groups[order]]
-    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes[sizes > 1])]
+    return [order[sizes == size].reshape(-1, size) for size in np.unique(sizes)]

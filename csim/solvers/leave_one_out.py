@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from csim.blocks import Array
-from csim.solvers.cholesky import Cholesky
+from csim.solvers.cholesky import Cholesky, symmetric_product
 
 _SINGLE = np.dtype(np.float32)
 
@@ -70,8 +70,9 @@ class LeaveOneOut:
         diagonal = self.inverse.diagonal()[:, None]
         scaled, dual = (slopes / diagonal).astype(_SINGLE), residuals * diagonal
         through_dual = self.inverse @ scaled / 2
-        by_kernel = (self.inverse * (scaled * residuals).sum(axis=1)) @ self.inverse
-        by_kernel -= np.hstack([through_dual, dual]) @ np.hstack([dual, through_dual]).T
+        weighted = self.inverse * (scaled * residuals).sum(axis=1, keepdims=True)
+        left, right = [weighted, -through_dual.T, -dual.T], [self.inverse, dual.T, through_dual.T]
+        by_kernel = symmetric_product(*(np.vstack(each, dtype=_SINGLE) for each in (left, right)))
         return Gradient(by_kernel, float(by_kernel.trace()), by_link)
 
     def _probabilities(self) -> Array:

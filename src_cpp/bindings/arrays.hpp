@@ -124,6 +124,7 @@ void bind_sequences(py::module_& module);
 void bind_transport(py::module_& module);
 void bind_consumers(py::module_& module);
 void bind_gradients(py::module_& module);
+void bind_cholesky(py::module_& module);
 void bind_solvers(py::module_& module);
 
 }  // namespace csim::bindings

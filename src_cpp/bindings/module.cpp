@@ -38,6 +38,7 @@ PYBIND11_MODULE(_core, module) {
   csim::bindings::bind_sequences(module);
   csim::bindings::bind_transport(module);
   csim::bindings::bind_consumers(module);
+  csim::bindings::bind_cholesky(module);
   csim::bindings::bind_solvers(module);
   csim::bindings::bind_gradients(module);
 }

@@ -59,6 +59,23 @@ class Nearest {
     std::push_heap(kept, kept + k_);
   }
 
+  // Few values get in, so runs of them are first tested together, which vectorises.
+  template <class T>
+  void take_row(const T* values, Index count, Index first_col, Entry* kept) const {
+    constexpr Index kRun = 64;
+    const auto sign = static_cast<T>(sign_);
+    for (Index first = 0; first < count; first += kRun) {
+      const Index end = std::min(first + kRun, count);
+      const auto limit = static_cast<T>(kept[0].first);
+      std::conditional_t<sizeof(T) == 4, int, T> any = 0;
+      for (Index j = first; j < end; ++j) any = sign * values[j] <= limit ? 1 : any;
+      for (Index j = first; any != 0 && j < end; ++j) {
+        const double key = sign_ * values[j];
+        if (key <= kept[0].first) offer(kept, {key, first_col + j});
+      }
+    }
+  }
+
   template <class T>
   void take_blocks(const Producer<T>& part, Index first_row, Index first_col, Run& run) {
     using State = std::pair<std::unique_ptr<Filler<T>>, Matrix<T>>;
@@ -70,13 +87,9 @@ class Nearest {
               const View<T> block = state.second.reshape(rows.size(), cols.size());
               state.first->fill(rows, cols, block);
               const std::scoped_lock lock(locks[rows.begin % locks.size()]);
-              for (Index i = 0; i < block.rows; ++i) {
-                Entry* kept = heap(first_row + rows.begin + i);
-                for (Index j = 0; j < block.cols; ++j) {
-                  const double key = sign_ * block[i][j];
-                  if (key <= kept[0].first) offer(kept, {key, first_col + cols.begin + j});
-                }
-              }
+              for (Index i = 0; i < block.rows; ++i)
+                take_row(block[i], block.cols, first_col + cols.begin,
+                         heap(first_row + rows.begin + i));
             });
   }
 

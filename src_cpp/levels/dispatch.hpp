@@ -10,6 +10,7 @@
 #include "consumers/fused_pass.hpp"
 #include "consumers/sketch.hpp"
 #include "consumers/summary.hpp"
+#include "linalg/cholesky.hpp"
 #include "linalg/cross_products.hpp"
 #include "measures/bytes.hpp"
 #include "measures/dense.hpp"
@@ -55,6 +56,7 @@ struct Kernels {
   std::vector<double> (*sum_rows)(View<const T> rows, const T* centre, View<const T> factors, Run&);
   void (*sum_cross_products)(const JoinedRows<T>&, View<double> sums, Run&);
   void (*pegasos_steps)(const PegasosSettings&, const TrainingBlock<T>&, const PegasosState&, Run&);
+  CholeskyKernels<T> cholesky;
 };
 
 struct Level {

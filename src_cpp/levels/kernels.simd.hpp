@@ -8,6 +8,7 @@
 #include "consumers/fused_pass.simd.hpp"
 #include "consumers/sketch.simd.hpp"
 #include "consumers/statistics.simd.hpp"
+#include "linalg/cholesky.simd.hpp"
 #include "linalg/cross_products.simd.hpp"
 #include "linalg/row_sums.simd.hpp"
 #include "measures/bytes.simd.hpp"
@@ -27,12 +28,14 @@ namespace csim::CSIM_LEVEL {
 
 template <class T>
 constexpr Kernels<T> kKernels{
-    prepare_dense<T>,     prepare_bytes<T>,        prepare_tangent<T>,   prepare_gower<T>,
-    prepare_sparse<T>,    prepare_fingerprints<T>, prepare_alignment<T>, prepare_warping<T>,
-    make_earth_movers<T>, make_transferred<T>,     make_sum<T>,          make_pair_differences<T>,
-    make_projected<T>,    add_fused_pass<T>,       add_to_sketch<T>,     all_finite<T>,
-    summarize<T>,         sum_moments<T>,          sum_rows<T>,          sum_cross_products<T>,
-    pegasos_steps<T>,
+    prepare_dense<T>,     prepare_bytes<T>,      prepare_tangent<T>,
+    prepare_gower<T>,     prepare_sparse<T>,     prepare_fingerprints<T>,
+    prepare_alignment<T>, prepare_warping<T>,    make_earth_movers<T>,
+    make_transferred<T>,  make_sum<T>,           make_pair_differences<T>,
+    make_projected<T>,    add_fused_pass<T>,     add_to_sketch<T>,
+    all_finite<T>,        summarize<T>,          sum_moments<T>,
+    sum_rows<T>,          sum_cross_products<T>, pegasos_steps<T>,
+    kCholesky<T>,
 };
 
 constexpr Level kThisLevel{
