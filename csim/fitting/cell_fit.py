@@ -19,6 +19,7 @@ from csim.fitting.least_squares import (
     is_kernel,
     kernel_variance,
     responses,
+    training_dtype,
 )
 from csim.fitting.partition import CellSizes
 from csim.fitting.pilot import Splits
@@ -102,9 +103,7 @@ def plan_cells(data: Dataset, settings: LinearSettings, sizes: CellSizes, seed: 
     # A plan travels to Dask's workers, which need no earlier model.
     settings = replace(settings, last=None)
     has_closed_form, baseline = allows_least_squares(data, settings), None
-    # Encoded columns vary by about 1, and classes need no more than a few digits of a score.
-    is_rough = settings.is_alpha_automatic and data.targets.kind.has_classes and has_closed_form
-    dtype = np.dtype(np.float32) if is_rough and settings.measure.is_encoded else data.dtype
+    dtype = training_dtype(data, settings)
     # Cells must agree on what a score means, so ranks get their thresholds afterwards.
     if has_closed_form or data.targets.kind.has_ranks:
         mean = np.average(responses(data), axis=0, weights=data.targets.weights)

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from csim import defaults
-from csim.fitting.folds import Fold, dealt_folds, make_folds
+from csim.fitting.folds import Fold, dealt_folds
 from csim.fitting.search import Choice, Grid, Search
 from csim.fitting.trust import Scored
 from csim.fitting.validation import Validation, validate
@@ -58,7 +58,7 @@ class HeldOutScores:
             return splits.folds[: defaults.FOLDS]
         if self.search.values.n_rows < defaults.FEWEST_SAMPLES:
             return dealt_folds(splits.data, splits.random(1))
-        folds = make_folds("auto", splits.data, splits.random(1))
+        folds = splits.changed(is_first_only=False).folds
         return folds if self.search.values.n_rows < defaults.FEW_TO_HOLD_OUT else folds[:2]
 
     @cached_property

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from csim import defaults
-from csim.blocks import Array, Work
+from csim.blocks import Array, DType, Work
 from csim.fitting.dataset import Dataset
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption, Transfers
@@ -55,6 +55,18 @@ def suits_logistic_loss(data: Dataset, settings: LinearSettings, measure: Measur
     task = data.supervision[0]
     is_open = settings.is_loss_automatic and settings.whiten is None
     return is_open and measure.is_encoded and task.has_classes and task.n_problems == 1
+
+
+def training_dtype(data: Dataset, settings: LinearSettings) -> DType:
+    """Return the precision of the values that a model under the kernel penalty is trained on."""
+    # Encoded columns vary by about 1, and classes need no more than a few digits of a score.
+    is_rough = (
+        settings.is_alpha_automatic
+        and settings.measure.is_encoded
+        and data.targets.kind.has_classes
+        and allows_least_squares(data, settings)
+    )
+    return np.dtype(np.float32) if is_rough else data.dtype
 
 
 def as_least_squares(task: Task) -> Task:

@@ -87,7 +87,7 @@ def gain_from_landmarks(measure: Measure, splits: Splits, work: Work) -> float:
         return 1.0
     features, landmarks = MeasureSearch(splits.data, pilot, work).features(measure)
     with blas_threads(1):
-        few, many = (pilot.run(features[:, ::k], landmarks[::k]).loss for k in (2, 1))
+        few, many = (pilot.run(features[:, ::k], landmarks[::k], work).loss for k in (2, 1))
     slack = defaults.GAIN_SLACK / pilot.responses(landmarks[:1]).shape[1]
     return (few - many) / ((few + slack if pilot.task.has_classes else few) or 1)
 
@@ -155,7 +155,9 @@ class MeasureSearch:
         options = [*measures]
         threads = self.pilot.threads(len(options), self.data.samples.width or 0, self.work)
         own = replace(self, work=threads.own_work)
-        outcomes = threads.map(lambda measure: self.pilot.run(*own.features(measure)), options)
+        outcomes = threads.map(
+            lambda measure: self.pilot.run(*own.features(measure), own.work), options
+        )
         tried = zip(options, outcomes, strict=True)
         return rank_candidates(tried, lambda pair: pair[1], prefer_first=True)[0][0]
 
@@ -165,5 +167,4 @@ class MeasureSearch:
         values = measure.blocks(some, some.take(landmarks), self.data.dtype, work).stored(work)
         summary = summarize(LocalSource(values, work), measure.sign, landmarks)
         transfer = fit_transfer(_PILOT_TRANSFER, measure.sign, summary)
-        features = transfer.apply(values, 1.0, work).store(work)
-        return features.astype(np.float64, copy=False), landmarks
+        return transfer.apply(values, 1.0, work).store(work), landmarks

@@ -13,7 +13,8 @@ from csim.blocks.pool import Threads
 from csim.fitting.dataset import Dataset
 from csim.fitting.folds import Fold, keep_rows, make_folds, minority_of
 from csim.fitting.held_out import Outcome, mean_score, rank_candidates
-from csim.solvers.cholesky import Cholesky
+from csim.solvers.moments import sum_products
+from csim.solvers.small_ridge import Ridge, rough_centre
 from csim.solvers.source import centred_within_queries
 from csim.solvers.targets import Targets
 from csim.tasks import Labels, Task
@@ -32,10 +33,20 @@ class Splits:
     # Whether the measure has learned so much from the other folds that they would flatter it.
     is_first_only: bool = False
 
+    def changed(self, **changes: Any) -> "Splits":
+        """Return it for the same rows, with the folds that have been made."""
+        other = replace(self, **changes)
+        vars(other).update({k: v for k, v in vars(self).items() if k == "_all_folds"})
+        return other
+
     @cached_property
+    def _all_folds(self) -> list[Fold]:
+        return make_folds(self.cv, self.data, self.random(1))
+
+    @property
     def folds(self) -> list[Fold]:
-        folds = make_folds(self.cv, self.data, self.random(1))
-        return folds[:1] if self.is_first_only and not self.data.targets.kind.has_classes else folds
+        is_one = self.is_first_only and not self.data.targets.kind.has_classes
+        return self._all_folds[:1] if is_one else self._all_folds
 
     @property
     def unseen(self) -> Array | None:
@@ -139,28 +150,48 @@ class Pilot:
         count = min(work.threads(n_fits * cost), n_fits)
         return Threads(count, work, is_blas_serial=True)
 
-    def run(self, features: Array | Sequence[Array], landmarks: Array) -> Outcome:
+    def run(self, features: Array | Sequence[Array], landmarks: Array, work: Work) -> Outcome:
         """Return the held-out outcome at the best ridge.
 
         `features` are one matrix, or one for each fold. `landmarks` are their columns' positions
         among the rows, or −1.
         """
         each = [features] * len(self.folds) if isinstance(features, np.ndarray) else features
-        ridges = [self._ridge(*pair, landmarks) for pair in zip(each, self.folds, strict=True)]
+        centre, fits = rough_centre(each[0]) * (self.labels.queries is None), []
+        if isinstance(features, np.ndarray) and self._parts is not None:
+            parts = [self._sums(features, rows, centre, work) for rows in self._parts]
+            sums = [sum(parts[:k] + parts[k + 1 :]) for k in range(len(self.folds))]
+        else:
+            pairs = zip(each, self.folds, strict=True)
+            sums = [self._sums(own, train, centre, work) for own, (train, _test) in pairs]
+        for own, products, (_train, test) in zip(each, sums, self.folds, strict=True):
+            # A held-out sample must not be a landmark: its similarity to itself would leak.
+            kept = np.flatnonzero(~np.isin(landmarks, test))
+            used = np.r_[kept, len(landmarks) : len(products)]
+            ridge = Ridge(products.take(used, axis=0).take(used, axis=1), centre[kept])
+            new = self.within_queries(own[test].take(kept, axis=1), test)
+            fits.append((ridge, new.astype(np.float64, copy=False)))
         path: list[Outcome] = []
         for share in defaults.PILOT_RIDGES:
-            path.append(self.outcome([ridge.predict(share) for ridge in ridges]))
+            path.append(self.outcome([ridge.predict(new, share) for ridge, new in fits]))
             if len(path) > 1 and path[-1].loss > path[-2].loss:
                 return rank_candidates(path[-2:], lambda outcome: outcome)[0][1]
         return path[-1]
 
-    def _ridge(self, features: Array, fold: Fold, landmarks: Array) -> "Ridge":
-        train, test = fold
-        # A held-out sample must not be a landmark: its similarity to itself would leak.
-        if (leaks := np.isin(landmarks, test)).any():
-            features = features.compress(~leaks, axis=1)
-        known, new = (self.within_queries(features[part], part) for part in fold)
-        return Ridge(known, self.responses(train), self.weights(train), new)
+    @cached_property
+    def _parts(self) -> list[Array] | None:
+        """Each fold's held-out rows and then the rest, if each fold trains on the other parts."""
+        everyone, tests = np.arange(len(self.rows)), [test for _train, test in self.folds]
+        rest = np.setdiff1d(everyone, held_out := np.concatenate(tests))
+        sides = [*map(np.concatenate, self.folds), np.r_[held_out, rest]]
+        if not all(np.array_equal(np.sort(rows), everyone) for rows in sides):
+            return None
+        return [*tests, rest] if len(rest) else tests
+
+    def _sums(self, features: Array, rows: Array, centre: Array, work: Work) -> Array:
+        own, given = self.within_queries(features[rows], rows), self.targets.weights
+        weights = None if given is None else given[rows] / given.max()
+        return sum_products(own, centre, self.responses(rows), weights, work)
 
     def outcome(self, predictions: list[Array]) -> Outcome:
         tests = [test for _train, test in self.folds]
@@ -172,25 +203,3 @@ class Pilot:
             return Outcome(losses)
         folds = zip(predictions, map(self.labels.take, tests), strict=True)
         return Outcome(losses, mean_score([self.task.score(*each, self.scorer) for each in folds]))
-
-
-class Ridge:
-    """Weighted least squares with an intercept, at any ridge."""
-
-    def __init__(self, features: Array, responses: Array, weights: Array, new: Array) -> None:
-        centre, self.offset = weights @ features, weights @ responses
-        roots = np.sqrt(weights)[:, None]
-        scaled = features - centre
-        scaled *= roots
-        self._covariance, self._products = scaled.T @ scaled, scaled.T @ (roots * responses)
-        self.variance = float(self._covariance.trace())
-        self._new = new - centre
-
-    def coefficients(self, alpha: float) -> Array:
-        covariance = self._covariance
-        factor = self.variance > 1e-280 and Cholesky.of(covariance, alpha, covariance.dtype)
-        return factor.solve(self._products) if factor else np.zeros(self._products.shape)
-
-    def predict(self, share: float) -> Array:
-        predictions: Array = self._new @ self.coefficients(share * self.variance) + self.offset
-        return predictions

@@ -6,6 +6,7 @@ from functools import cache, partial
 
 import numpy as np
 
+from csim import defaults
 from csim.blocks import Array
 from csim.blocks.storage import cache_values
 from csim.fitting.cell_sizes import cell_sizes, check_cells
@@ -13,7 +14,7 @@ from csim.fitting.cells import fit_cells, refit_cells
 from csim.fitting.closed_form import ClosedForm
 from csim.fitting.dataset import Dataset
 from csim.fitting.held_out_scores import HeldOutScores
-from csim.fitting.least_squares import Calibration, kernel_transfers
+from csim.fitting.least_squares import Calibration, kernel_transfers, training_dtype
 from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
 from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
@@ -77,17 +78,21 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
     if prefers_logistic_loss(data, counted, measure, splits):
         data, settings = as_logistic(data, settings, measure)
         task, trainer = data.supervision[0], make_trainer(data, settings, seed)
-        splits = replace(splits, data=data)
+        splits = splits.changed(data=data)
 
     # 3. Place the landmarks, and lay out each problem's features.
     landmarks, values = placement.place(gain)
     landmark_rows = data.landmark_rows(landmarks)
+    is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, measure, splits)
+    is_kernel_fit = data.is_local and (is_square or trainer.whiten == "kernel")
+    is_large = data.n_rows > defaults.SINGLE_PRECISION_ROWS
+    if is_kernel_fit and is_large and (dtype := training_dtype(data, settings)) != values.dtype:
+        values = measure.blocks(data.samples, landmarks.samples, dtype, settings.work)
     designs = make_designs(landmarks, task.n_problems, settings)
 
     with ExitStack() as files:
         # 4. Compare the samples with them, once if the values will be read again.
         work, searches = settings.work, is_open(settings, trainer)
-        is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, measure, splits)
         if searches or placement.is_costly or len(designs) > 1 or is_square:
             values, work = cache_values(values, placement.is_costly, files, work)
         if settings.memory is not None:

@@ -1,6 +1,7 @@
 """The single model that cells must beat: ridge regression on the landmarks that it would get."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -11,12 +12,12 @@ from csim.fitting.alpha_path import Trial, best_trial
 from csim.fitting.cell_search import CellSearch
 from csim.fitting.held_out import Outcome
 from csim.fitting.least_squares import needs_logistic_loss, responses, suits_logistic_loss
-from csim.fitting.pilot import Ridge
 from csim.fitting.transfers import TransferOption
 from csim.measures.base import Measure
+from csim.solvers.small_ridge import Ridge
 from csim.solvers.source import LocalSource
 
-# The values, the features, and those centred.
+# The values and the features, with room to spare.
 _VALUE_BYTES = 24
 
 
@@ -36,11 +37,11 @@ class Rival:
         train = random.permutation(search.others)[: int(room)]
         landmarks = data.as_landmarks(measure, np.sort(train[:count]))
         samples = data.samples.select(np.r_[train, search.held_out.rows])
-        values = landmarks.compare(samples, work).stored(work)
+        values = measure.blocks(samples, landmarks.samples, search.plan.dtype, work).stored(work)
         step = -(-values.n_cols // defaults.PILOT_LANDMARKS)
         few = values.take_cols(np.arange(0, values.n_cols, step))
         options = settings.transfers.fit(LocalSource(few, work), measure.sign, None, True)
-        with blas_threads(work.threads()):
+        with blas_threads(1):
             some = train[: defaults.PILOT_ROWS // 2]
             option = best_trial([_ridge(search, o, few, some, work) for o in options]).choice.option
             return Rival(search, _ridge(search, option, values, train, work).outputs)
@@ -69,10 +70,10 @@ def _ridge(
     """Fit the first rows of the values, which are `train`, and score the held-out ones."""
     count, held_out = len(train), search.held_out
     some = values.take_rows(np.r_[:count, values.n_rows - len(held_out.rows) : values.n_rows])
-    features = option.fitted.apply(some, 1.0, work).store(work).astype(float, copy=False)
+    features = option.fitted.apply(some, 1.0, work).store(work)
     features /= max(features.max(), -features.min()) or 1
     weights = search.data.targets.take_rows(train).weights
-    shares = np.full(count, 1 / count) if weights is None else weights / weights.sum()
-    ridge = Ridge(features[:count], responses(search.data)[train], shares, features[count:])
+    ridge = Ridge.of(features[:count], responses(search.data)[train], weights, work)
+    predict = partial(ridge.predict, features[count:].astype(np.float64))
     start = len(defaults.PILOT_RIDGES) // 2
-    return best_trial(held_out.follow(option, defaults.PILOT_RIDGES, ridge.predict, start))
+    return best_trial(held_out.follow(option, defaults.PILOT_RIDGES, predict, start))

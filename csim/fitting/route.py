@@ -56,7 +56,7 @@ def with_unseen_folds(splits: Splits, settings: LinearSettings, measure: Measure
     are_few = count_independent(splits.data) < defaults.WARP_ROWS_PER_COLUMN * len(
         measure.encoding_.owners
     )
-    return replace(splits, is_first_only=True) if are_few and has_folds else splits
+    return splits.changed(is_first_only=True) if are_few and has_folds else splits
 
 
 def prefers_logistic_loss(

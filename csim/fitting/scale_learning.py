@@ -8,9 +8,10 @@ from scipy.optimize import minimize
 from csim import defaults
 from csim.blocks import Array, Blocks, Work
 from csim.fitting.held_out import rank_candidates
-from csim.fitting.pilot import Pilot, Ridge
+from csim.fitting.pilot import Pilot
 from csim.measures.coordinates import Coordinates
 from csim.model.transfer import FittedTransfer
+from csim.solvers.small_ridge import Ridge
 
 
 def _decay(distances: Array) -> FittedTransfer:
@@ -40,7 +41,9 @@ def learn_factors(coordinates: Coordinates, pilot: Pilot, work: Work) -> Array |
         "equal": features(np.zeros(width)),
         "learned": [*map(features, found)],
     }
-    ranked = rank_candidates(options, lambda k: pilot.run(options[k], landmarks), prefer_first=True)
+    ranked = rank_candidates(
+        options, lambda k: pilot.run(options[k], landmarks, work), prefer_first=True
+    )
     if ranked[0][0] == "equal":
         return None
     factors: Array = np.exp(np.mean(found, axis=0))
@@ -66,11 +69,10 @@ def _descend(coordinates: Coordinates, pilot: Pilot, train: Array, work: Work) -
         distances = coordinates.distances(rows, landmarks, factors, work)
         features = decay.apply(Blocks.of(distances), 1.0, work).store(work.quietly())
         centred = pilot.within_queries(features, rows)
-        model = Ridge(centred, responses, weights, centred[:0])
+        model = Ridge.of(centred, responses, weights, work)
         alpha = alpha or defaults.SCALE_RIDGE * model.variance
         coef = model.coefficients(alpha)
-        errors = centred @ coef
-        errors += model.offset - weights @ errors - responses
+        errors = model.scores(centred, coef) - responses
         loss = weights @ np.square(errors).sum(axis=1) + alpha * np.sum(coef**2) + 1e-300
         features *= (errors * (2 * decay.slope / loss * weights[:, None])) @ coef.T
         gradient = coordinates.gradient(rows, landmarks, factors, distances, features, work)

@@ -39,9 +39,9 @@ def screen(
     some = values.take_cols(columns).take_rows(pilot.rows).stored(work.quietly())
 
     def evaluate(option: TransferOption) -> Outcome:
-        features = option.fitted.apply(some, 1.0, work).in_memory(work.quietly()).astype(np.float64)
+        features = option.fitted.apply(some, 1.0, work).store(work.quietly())
         features /= max(features.max(), -features.min()) or 1
-        return pilot.run(features, positions)
+        return pilot.run(features, positions, work)
 
     with blas_threads(1):
         ranked = rank_candidates(work.each(options, "screening", " transfers"), evaluate)

@@ -130,8 +130,15 @@ class _Descent:
 
     def _draw(self, count: int) -> Array:
         """Draw training rows: whole queries, one of each group, and rare classes more often."""
+        queries = self.data.supervision[1].queries
+        # Among many rows few come up twice, so there is no need to rank them all.
+        if queries is None and self.n_train > 4 * count:
+            rows = np.searchsorted(self._cumulative_chances, self.random.random(2 * count))
+            owners = rows if self._owners is None else self._owners[rows]
+            if len(firsts := np.unique(owners, return_index=True)[1]) >= count:
+                return np.asarray(rows[np.sort(firsts)[:count]])
         keys = self.random.exponential(size=self.n_train) / self._chances
-        if (queries := self.data.supervision[1].queries) is not None:
+        if queries is not None:
             keys += self.random.permutation(queries.max() + 1)[queries[: self.n_train]] * 1e3
         elif (owners := self._owners) is not None:
             # Its group would give a row away.
@@ -152,6 +159,11 @@ class _Descent:
             return np.ones(self.n_train)
         counts = np.bincount(own := strata[: self.n_train])
         return np.asarray(np.maximum(1, defaults.WARP_RARE_SHARE * counts.max() / counts[own]))
+
+    @cached_property
+    def _cumulative_chances(self) -> Array:
+        sums = self._chances.cumsum()
+        return np.asarray(sums / sums[-1])
 
     @cached_property
     def _weights(self) -> Array:

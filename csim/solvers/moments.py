@@ -53,9 +53,21 @@ def _sum_moments(shift: Array, stride: int, features: Array, targets: Targets, w
 def _sum_products(
     centre: Array, outputs: Array, unit: float, features: Array, targets: Targets, work: Work
 ) -> Array:
-    extras = np.ones((len(features), len(outputs) + 1))
-    extras[:, :-1] = targets.kind.columns(targets.values, outputs)
-    factors = np.ones(len(features)) if targets.weights is None else np.sqrt(targets.weights)
+    extras = targets.kind.columns(targets.values, outputs)
+    return sum_products(features, centre, extras, targets.weights, work, unit)
+
+
+def sum_products(
+    features: Array,
+    centre: Array,
+    extras: Array,
+    weights: Array | None,
+    work: Work,
+    unit: float = 1,
+) -> Array:
+    """Return the weighted sum of r rᵀ over rows r = ((features − centre) / unit, extras, 1)."""
+    extras = np.ascontiguousarray(np.c_[extras, np.ones(len(features))])
+    factors = np.ones(len(features)) if weights is None else np.sqrt(weights)
     sums = np.zeros((len(centre) + extras.shape[1],) * 2)
     run = work.run(len(features) * len(sums) * (1 + 0.025 * len(sums)))
     _core.sum_cross_products(features, centre.astype(np.float64), unit, extras, factors, sums, run)

@@ -30,6 +30,16 @@ def suits_the_width(problems: Problems) -> bool:
     return source.streamed_share > 0
 
 
+def is_one_logistic(problems: Problems) -> bool:
+    """Whether Newton's method is the faster under the kernel penalty, however narrow the features.
+
+    It needs no whitened copy of them, and few passes where the loss's curvature is very uneven.
+    """
+    objective, is_one = problems.objective, len(problems.alphas) == 1
+    is_taken = _takes_any_penalty(objective, problems.targets.kind)
+    return is_one and is_taken and objective.loss == "logistic"
+
+
 def solver_for_streaming(
     chosen: Solver, problems: Problems, whitening: Whitening | None
 ) -> Solver | None:

@@ -18,7 +18,7 @@ from csim.solvers.objective import Objective
 from csim.solvers.quadratic import Quadratic
 from csim.solvers.risk import Risk
 from csim.solvers.source import BlockSource, LocalSource
-from csim.solvers.takeover import solver_for_streaming, suits_the_width
+from csim.solvers.takeover import is_one_logistic, solver_for_streaming, suits_the_width
 from csim.solvers.targets import Targets
 from csim.solvers.whitening import Whitening, fit_cholesky_whitening, whitening_floor
 
@@ -102,6 +102,8 @@ class Trainer:
         )
         if self.takeover is not None and suits_the_width(problems):
             done = self._solve_wide(replace(problems, stopping=self.takeover))
+        elif self.takeover is not None and self.among is not None and is_one_logistic(problems):
+            done = self._solve_wide(problems)
         elif (whitening := self._fit_whitening(problems)) is not None:
             solver, problems = self._solver_for(problems, whitening)
             done = solver.solve_whitened(problems, whitening)
