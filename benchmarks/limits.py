@@ -65,6 +65,8 @@ class Kernel:
     landmarks: np.ndarray
     # Inner products for each pair.
     products: int = 1
+    # Otherwise a model's prediction uses up the values, and its work counts against the kernel too.
+    is_stored: bool = True
 
     @property
     def step(self) -> str:
@@ -73,8 +75,13 @@ class Kernel:
 
 def report(machine: Machine, kernel: Kernel) -> bool:
     X, landmarks = kernel.X, kernel.landmarks
-    out = np.ones((len(X), len(landmarks)), X.dtype)
+    out = np.ones((len(X), len(landmarks) if kernel.is_stored else 1), X.dtype)
     ours = partial(csim.pairwise, X, landmarks, kernel.measure, out=out)
+    if not kernel.is_stored:
+        model = csim.LandmarkRegressor(
+            kernel.measure, landmarks=landmarks, transfer="identity", alpha=1
+        )
+        ours = partial(model.fit(X[:1000], X[:1000, 0]).predict, X)
     probes = [
         partial(machine.compute, kernel.step),
         partial(machine.move, "read_memory"),
@@ -97,7 +104,8 @@ def report(machine: Machine, kernel: Kernel) -> bool:
     binding = max(limits, key=limits.__getitem__)
     share, scaling = limits[binding] / seconds, one_thread / seconds
     print(
-        f"| {kernel.name}, {len(X)} x {len(landmarks)}, {X[0].size} dimensions, {X.dtype} "
+        f"| {kernel.name}, {len(X)} x {len(landmarks)}, {X[0].size} dimensions, {X.dtype}"
+        f"{'' if kernel.is_stored else ', predicted'} "
         f"| {1e3 * seconds:.1f} | {binding} | {share:.0%} {judge(share >= _SHARE, '75%')} "
         f"| {scaling:.2f} {judge(scaling >= _SCALING * CORES, f'{_SCALING * CORES:.2f}')} "
         f"| {CORES * alone / peaks[0]:.2f} | {steps / 1e9:.0f} | {reads / 1e9:.0f}, "
@@ -114,6 +122,9 @@ def kernels() -> Iterator[Kernel]:
         yield Kernel("Euclidean", "euclidean", *rows(60_000, 64, dtype))
         yield Kernel("Manhattan", "manhattan", *rows(60_000, 64, dtype))
     yield Kernel("Manhattan", "manhattan", *rows(12_000, 784))
+    others = {name: name.lower() for name in ("Linear", "Euclidean", "Manhattan")}
+    for name, measure in {"Gaussian": csim.Gaussian(1 / 64), **others}.items():
+        yield Kernel(name, measure, *rows(60_000, 64), is_stored=False)
 
 
 def limits(datasets: Datasets) -> Iterator[bool]:

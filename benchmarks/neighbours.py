@@ -40,7 +40,9 @@ def byte_rows(datasets: Datasets) -> Iterator[bool]:
     X = datasets.arrays("mnist")["X_train"].reshape(-1, 784).astype(np.uint8)
     few, floats = X[:512], X.astype(np.float32)
     for measure in (csim.SquaredEuclidean(), csim.Gaussian(3e-7), csim.Manhattan()):
-        rivals = [Rival("csim on float32", partial(csim.pairwise, floats, floats[:512], measure))]
+        rivals = [
+            Rival("csim on float32", partial(csim.pairwise, floats, floats[:512], measure), 2)
+        ]
         if isinstance(measure, csim.SquaredEuclidean):
             peer = partial(numkong.cdist, X, few, metric="sqeuclidean", threads=CORES)
             rivals.append(Rival("NumKong", lambda peer=peer: np.asarray(peer()), 1))

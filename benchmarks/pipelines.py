@@ -88,7 +88,7 @@ def gaussian_pipelines(datasets: Datasets) -> Iterator[bool]:
         rivals = [
             Rival("Nystroem + SGDClassifier", with_sgd, 10, headline=label),
             Rival("Nystroem + LinearSVC", with_svc, 10),
-            numpy_rival(data, partial(measures.Gaussian, gamma=gamma), None),
+            numpy_rival(data, partial(measures.Gaussian, gamma=gamma), 3),
         ]
         yield race_on(name, data, csim.Gaussian(gamma), rivals)
 
@@ -121,4 +121,22 @@ def one_row(datasets: Datasets) -> Iterator[bool]:
         yield met
 
 
-SUITES = (gaussian_pipelines, manhattan_pipelines, tangent_pipeline, one_row)
+def one_frame_row(datasets: Datasets) -> Iterator[bool]:
+    def predict_each(model: Any, rows: list[Any]) -> list[np.ndarray]:
+        return [model.predict(row) for row in rows]
+
+    print("\n| One row, nothing set | DataFrame, µs | Array, µs | Ratio |")
+    for name in ("phoneme", "spambase", "adult"):
+        X, y = (each[:3000] for each in datasets.records(name))
+        runs = []
+        for table in (X, X.to_numpy()):
+            model = csim.LandmarkClassifier(random_state=0).fit(table, y)
+            runs.append(partial(predict_each, model, [table[k : k + 1] for k in range(_CALLS)]))
+        frame, array = 1e6 / _CALLS * np.array(best_times(runs))
+        met = bool(frame <= max(300, 2 * array))
+        verdict = judge(met, "300 µs, or twice an array's")
+        print(f"| {name} | {frame:.0f} | {array:.0f} | {frame / array:.1f} {verdict} |")
+        yield met
+
+
+SUITES = (gaussian_pipelines, manhattan_pipelines, tangent_pipeline, one_row, one_frame_row)

@@ -31,7 +31,11 @@ class Threads:
         )
 
     def map(
-        self, function: Callable[[Item], Result], items: Sequence[Item], label: str | None = None
+        self,
+        function: Callable[[Item], Result],
+        items: Sequence[Item],
+        label: str | None = None,
+        unit: str = " cells",
     ) -> list[Result]:
         """Return the results in order. With a label, `verbose` shows a bar."""
         work = self.work if label else self.work.quietly()
@@ -39,6 +43,6 @@ class Threads:
         with blas_threads(blas), ThreadPoolExecutor(self.count) as pool:
             results = (map if self.count == 1 else pool.map)(function, items)
             try:
-                return [next(results) for _ in work.each(items, label or "", " cells")]
+                return [next(results) for _ in work.each(items, label or "", unit)]
             finally:  # After an error or Ctrl-C, no further fit starts.
                 pool.shutdown(cancel_futures=True)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from csim import defaults
-from csim.blocks.blas import blas_threads
 from csim.blocks.sparse import SparseBlocks
 from csim.fitting.held_out import Outcome, rank_candidates
 from csim.fitting.search import Search
@@ -38,12 +37,15 @@ def screen(
         pilot, positions = pilot.take(positions), np.arange(len(positions))
     some = values.take_cols(columns).take_rows(pilot.rows).stored(work.quietly())
 
-    def evaluate(option: TransferOption) -> Outcome:
-        features = option.fitted.apply(some, 1.0, work).store(work.quietly())
-        features /= max(features.max(), -features.min()) or 1
-        return pilot.run(features, positions, work)
+    threads = pilot.threads(len(options), 0, work)
+    own = threads.own_work
 
-    with blas_threads(1):
-        ranked = rank_candidates(work.each(options, "screening", " transfers"), evaluate)
-    losses = [(option.transfer, outcome.loss) for option, outcome in ranked]
-    return [option for option, _outcome in ranked[:count]], losses
+    def evaluate(option: TransferOption) -> Outcome:
+        features = option.fitted.apply(some, 1.0, own).store(own)
+        features /= max(features.max(), -features.min()) or 1
+        return pilot.run(features, positions, own)
+
+    outcomes = threads.map(evaluate, options, "screening", " transfers")
+    ranked = rank_candidates(range(len(options)), outcomes.__getitem__)
+    losses = [(options[number].transfer, outcome.loss) for number, outcome in ranked]
+    return [options[number] for number, _outcome in ranked[:count]], losses

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
-from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils import InputTags
 
 from csim import defaults
 from csim.blocks import Array, Blocks, DType, Work
 from csim.measures.base import Comparer, Measure
+from csim.measures.ngram_counts import NGramCounter
 from csim.measures.numeric import Linear
 from csim.samples.outliers import scattered_rows
 from csim.samples.ragged import typical_length
@@ -81,11 +81,12 @@ class NGrams(Measure[Texts]):
 
     def learn(self, samples: Texts, work: Work) -> None:
         self.n_ = self._automatic_range(samples) if is_word(self.n, "auto") else _as_range(self.n)
-        counter = self._counter(None)
-        if not any(map(counter.build_analyzer(), samples.items)):
+        columns: dict[str, int] = {}
+        counts = self._counter.count(samples.items, columns, grows=True)
+        if not columns:
             raise ValueError(f"No text is long enough for an n-gram of {self.n_[0]} {self.unit}s.")
-        counts = csr_array(counter.fit_transform(samples.items))
-        self.vocabulary_ = tuple(counter.get_feature_names_out())
+        self.vocabulary_ = tuple(sorted(columns))
+        counts = counts[:, [*map(columns.get, self.vocabulary_)]]
         self.idf_: Array = 1 + np.log((1 + len(samples)) / (1 + np.bincount(counts.indices)))
         samples.memo.set(self.idf_, self._weighted(counts))
 
@@ -101,11 +102,11 @@ class NGrams(Measure[Texts]):
         return 1 + 0.05 * typical_length(samples)
 
     def prepare(self, landmarks: Texts, dtype: DType, work: Work) -> Comparer[Texts]:
-        counter, products = self._counter(self.vocabulary_), Linear()
+        columns, products = {gram: k for k, gram in enumerate(self.vocabulary_)}, Linear()
 
         def rows(texts: Texts) -> Rows:
             if (features := texts.memo.get(self.idf_)) is None:
-                features = self._weighted(csr_array(counter.transform(texts.items)))
+                features = self._weighted(self._counter.count(texts.items, columns, grows=False))
                 texts.memo.set(self.idf_, features)
             return Rows(features.astype(dtype, copy=False))
 
@@ -116,15 +117,9 @@ class NGrams(Measure[Texts]):
 
         return compare
 
-    def _counter(self, vocabulary: tuple[str, ...] | None) -> CountVectorizer:
-        return CountVectorizer(
-            analyzer=self.unit,
-            ngram_range=tuple(self.n_),
-            lowercase=bool(self.lowercase),
-            token_pattern=r"\w+" if self.unit == "word" else None,
-            vocabulary=vocabulary,
-            dtype=np.float64,
-        )
+    @property
+    def _counter(self) -> NGramCounter:
+        return NGramCounter(self.n_, self.unit == "word", bool(self.lowercase))
 
     def _weighted(self, counts: csr_array) -> csr_array:
         counts.sort_indices()

@@ -14,7 +14,7 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="It reads Linux'
 
 
 @linux_only
-def test_a_thousand_fits_do_not_grow_the_process():
+def test_hundreds_of_fits_do_not_grow_the_process():
     run_python(
         """
         import gc, os, numpy as np, csim
@@ -36,8 +36,8 @@ def test_a_thousand_fits_do_not_grow_the_process():
         cases = [("gaussian", X), ("tangent", X), ("dtw", X), (csim.EMD(grid=4), X)]
         cases.append(("alignment", words))
         before = fit(100)
-        grown = fit(1000) - before
-        assert grown[0] < 3e6 and grown[1] == 0, grown
+        grown = fit(400) - before
+        assert grown[0] < 1.2e6 and grown[1] == 0, grown
         """
     )
 

@@ -5,8 +5,10 @@ import pandas as pd
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.feature_extraction.text import CountVectorizer
 
 import csim
+from csim.measures.ngram_counts import NGramCounter
 
 TEXTS = ["The cat sat", "the CAT sat on a mat", "dogs bark", "", "naïve café ☕", "a\x00b"]
 
@@ -79,3 +81,19 @@ def test_smaller_alphabets_get_longer_ngrams(letters, longest, tmp_path):
 def test_bad_input(X, measure, message):
     with pytest.raises((ValueError, TypeError), match=message):
         csim.pairwise(X, None, measure)
+
+
+@pytest.mark.parametrize("unit", ["char", "word"])
+@pytest.mark.parametrize("lengths", [(1, 1), (1, 4), (3, 5)])
+def test_the_counts_are_those_of_count_vectorizer(unit, lengths, random, monkeypatch):
+    monkeypatch.setattr("csim.measures.ngram_counts.CHUNK_CELLS", 500)
+    letters = [*"abİ  \t\n.😀\x00"]
+    texts = ["".join(letters[k] for k in random.integers(10, size=n)) for n in range(90)]
+    pattern = r"\w+" if unit == "word" else None
+    peer = CountVectorizer(analyzer=unit, ngram_range=lengths, token_pattern=pattern)
+    counter, columns = NGramCounter(lengths, unit == "word", True), {}
+    peer.fit(texts[::2])
+    counter.count(texts[::2], columns, grows=True)
+    assert columns.keys() == peer.vocabulary_.keys()
+    found = counter.count(texts, peer.vocabulary_, grows=False)
+    np.testing.assert_array_equal(found.toarray(), peer.transform(texts).toarray())

@@ -25,7 +25,9 @@ def labelled(count, seed):
 )
 def test_the_probabilities_are_the_true_ones(options, tmp_path):
     (X, Y, _), (new, true, chances) = labelled(1000, 0), labelled(2000, 1)
-    model = csim.LandmarkClassifier(**options, random_state=0).fit(X, Y)
+    model = csim.LandmarkClassifier(
+        "squared_euclidean" if options else "auto", **options, random_state=0
+    ).fit(X, Y)
     found = model.predict_proba(new)
     assert np.abs(found - chances).mean(axis=0).max() < 0.05
     np.testing.assert_array_equal(model.predict(new), found > 0.5)
