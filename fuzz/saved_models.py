@@ -17,10 +17,13 @@ import numpy as np
 
 import csim
 from fuzz.mutation import mutated, pick
-from tests.saved.cases import CASES, FOLDER, outputs_of
+from tests.saved.cases import CASES, FOLDER, LATER_CASES, outputs_of
 
 _VALUES = [None, True, 0, -1, 1, 3, 2**31, 2**63, 10**30, 0.5, -1e308, 1e308, "", "auto", [], [[]]]
 _VALUES += [{"float": "nan"}, {"float": "inf"}, {"tuple": []}, {"array": 0}, {"function": None}]
+_FILES = sorted(FOLDER.parent.glob("format*/*.csim"))
+# What only the later formats can hold is the most varied, so it is drawn more often.
+_FILES += 8 * [each for each in _FILES if each.stem in LATER_CASES]
 _FAULTS = ("truncated", "altered", "oversized", "newer")
 
 
@@ -63,7 +66,8 @@ def mutated_array(content: bytes, random: np.random.Generator) -> bytes:
         return mutated(content, random, [b"99999999999", b"-", b"|O", b"("])
     if array.dtype.kind in "if" and random.random() < 0.6:
         extremes = [np.nan, np.inf, 3e38, 1e-40] if array.dtype.kind == "f" else [2**31 - 1]
-        array.flat[random.integers(array.size)] = pick(random, [-1, 0, 1000, *extremes])
+        value = np.array(pick(random, [-1, 0, 1000, *extremes])).astype(array.dtype)
+        array.flat[random.integers(array.size)] = value
     else:
         wider = np.atleast_1d(array).repeat(2, axis=-1)
         flags = np.asarray(array != np.zeros_like(array))
@@ -73,10 +77,9 @@ def mutated_array(content: bytes, random: np.random.Generator) -> bytes:
 
 
 def try_case(random: np.random.Generator, folder: Path) -> str:
-    name, path = pick(random, sorted(CASES)), folder / "model"
-    original, X = FOLDER / f"{name}.csim", CASES[name].samples
-    if random.random() < 0.5:  # In the present format.
-        csim.save(csim.load(original, **CASES[name].code), original := folder / "original")
+    original, path = pick(random, _FILES), folder / "model"
+    case = (CASES | LATER_CASES)[original.stem]
+    X = case.samples
     is_forged = random.random() < 0.5
     if is_forged:
         members = members_of(original)
@@ -93,7 +96,7 @@ def try_case(random: np.random.Generator, folder: Path) -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
-            model = csim.load(path, **CASES[name].code)
+            model = csim.load(path, **case.code)
         except ValueError as error:
             faults = [fault for fault in _FAULTS if f"model is {fault}" in str(error)]
             if not faults and not (
@@ -102,7 +105,7 @@ def try_case(random: np.random.Generator, folder: Path) -> str:
                 raise
             return faults[0] if faults else "asks for other code"
         if not is_forged:
-            intact = csim.load(original, **CASES[name].code)
+            intact = csim.load(original, **case.code)
             np.testing.assert_array_equal(outputs_of(model, X), outputs_of(intact, X))
         with suppress(ValueError, TypeError):
             outputs_of(model, X)

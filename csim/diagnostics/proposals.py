@@ -23,7 +23,7 @@ from csim.measures.shapelets import Shapelets
 from csim.measures.tangent import TangentDistance
 from csim.measures.time_series import TimeSeries
 from csim.samples.fingerprints import holds_fingerprints
-from csim.samples.frames import holds_only_numbers, is_frame
+from csim.samples.frames import holds_only_numbers, is_frame, pandas_dtypes
 from csim.samples.items import count_items, take_items
 from csim.samples.outliers import scattered_rows
 from csim.samples.series import read_series
@@ -54,7 +54,7 @@ def propose(X: Any) -> list[Any]:
         # Gaps at the ends of rows are padding, or else a table's last column has them.
         is_table = max(shapes)[0] < defaults.FEWEST_STEPS and len(getattr(X, "shape", ())) == 2
         return ["auto", Gower()] if is_table else _for_series("last", max(shapes)[0])
-    if is_frame(X) and not holds_only_numbers(X):
+    if is_frame(X) and not holds_only_numbers(X, pandas_dtypes(X)):
         return ["auto", Gower()]
     return _for_rows(np.asarray(_some(series.items)))
 

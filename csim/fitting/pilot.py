@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -160,7 +160,7 @@ class Pilot:
         centre, fits = rough_centre(each[0]) * (self.labels.queries is None), []
         if isinstance(features, np.ndarray) and self._parts is not None:
             parts = [self._sums(features, rows, centre, work) for rows in self._parts]
-            sums = [sum(parts[:k] + parts[k + 1 :]) for k in range(len(self.folds))]
+            sums = [reduce(np.add, parts[:k] + parts[k + 1 :]) for k in range(len(self.folds))]
         else:
             pairs = zip(each, self.folds, strict=True)
             sums = [self._sums(own, train, centre, work) for own, (train, _test) in pairs]

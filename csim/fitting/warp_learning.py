@@ -134,8 +134,8 @@ class _Descent:
         # Among many rows few come up twice, so there is no need to rank them all.
         if queries is None and self.n_train > 4 * count:
             rows = np.searchsorted(self._cumulative_chances, self.random.random(2 * count))
-            owners = rows if self._owners is None else self._owners[rows]
-            if len(firsts := np.unique(owners, return_index=True)[1]) >= count:
+            groups = rows if self._owners is None else self._owners[rows]
+            if len(firsts := np.unique(groups, return_index=True)[1]) >= count:
                 return np.asarray(rows[np.sort(firsts)[:count]])
         keys = self.random.exponential(size=self.n_train) / self._chances
         if queries is not None:

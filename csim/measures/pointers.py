@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from csim.blocks import DType
-from csim.support.capsules import capsule_name, capsule_pointer
 
 SIGNATURE = "int f(const T *x, int64_t nx, const T *y, int64_t ny, double *value)"
 _ITEM_TYPES = ("float64", "float32", "int64", "uint8", "int8")
@@ -28,6 +27,13 @@ _C_TYPES = {
     "Py_ssize_t": np.dtype(ctypes.c_ssize_t).name,
     "ssize_t": np.dtype(ctypes.c_ssize_t).name,
 }
+# Cython exports C functions in capsules.
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
+_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 @dataclass(frozen=True)
@@ -86,9 +92,9 @@ def name_of(f: Any) -> str | None:
 def _describe(f: Any) -> tuple[int | None, list[str]]:
     """Return the address, and the types of the result and the arguments."""
     if type(f).__name__ == "PyCapsule":
-        signature = capsule_name(f)
+        signature = _capsule_name(f)
         parts = re.split(r"[(,]", (signature or b"").decode(errors="replace").rstrip(")"))
-        return capsule_pointer(f, signature), [*map(_c_type, parts)]
+        return _capsule_pointer(f, signature), [*map(_c_type, parts)]
     if type(f).__module__.startswith("numba.") and hasattr(f, "ctypes"):
         f = f.ctypes
     if isinstance(f, ctypes._CFuncPtr):  # type: ignore[attr-defined]

@@ -19,7 +19,7 @@ from csim.measures.vector import COPIED_CELLS
 from csim.samples.cells import TIMES
 from csim.samples.frames import Names, column_names, column_order
 from csim.samples.items import unnested
-from csim.samples.matrices import OTHER_SAMPLES, holds_numbers, read_matrix
+from csim.samples.matrices import OTHER_SAMPLES, read_numeric
 from csim.samples.rows import Rows
 from csim.samples.schema import Column, Schema
 from csim.samples.tables import Table, names_of, read_table
@@ -103,8 +103,7 @@ class TableDistance(ScaledMeasure[TableRows]):
         tags.sparse = tags.allow_nan = True
 
     def read(self, X: Any, dtype: DType, name: str, work: Work) -> TableRows:
-        if holds_numbers(X := unnested(X, name)):
-            values = read_matrix(X, dtype, name, work, gaps=True, lazily=True)
+        if (values := read_numeric(X := unnested(X, name), dtype, name, work)) is not None:
             return Rows(values) if (names := column_names(X)) is None else NamedRows(values, names)
         if not isinstance(X, Table) and len(shape := _shape(X)) != 2:
             raise ValueError(

@@ -133,10 +133,20 @@ def _other_columns(expected: Names, found: Names, name: str, other: str) -> Valu
     return ValueError(" ".join(faults) or f"{name} and {other} repeat their columns differently.")
 
 
+def pandas_dtypes(X: Any) -> set[Any] | None:
+    """Return the types of a pandas frame's columns, or None for anything else."""
+    is_pandas = not isinstance(X, np.ndarray) and is_pandas_like_dataframe(X)
+    return set(X.dtypes.to_numpy()) if is_pandas else None
+
+
+def are_plain(dtypes: set[Any]) -> bool:
+    return all(isinstance(each, np.dtype) and each.kind in "biuf" for each in dtypes)
+
+
 def numpy_dtypes(X: Any) -> set[np.dtype[np.generic]] | None:
     """Return a frame's dtypes if all are NumPy's real ones. Such a frame is read in one step."""
-    dtypes = set(X.dtypes.to_numpy()) if is_pandas_like_dataframe(X) else {None}
-    return dtypes if all(map(_is_plain, dtypes)) else None  # type: ignore[return-value]
+    dtypes = pandas_dtypes(X)
+    return dtypes if dtypes is not None and are_plain(dtypes) else None
 
 
 def is_float32(X: Any) -> bool:
@@ -149,14 +159,11 @@ def is_float32(X: Any) -> bool:
     return all(each == nw.Float32 for each in as_frame(X).schema.dtypes())
 
 
-def holds_only_numbers(X: Any) -> bool:
-    """Whether the types of all of a frame's columns are numbers or booleans."""
-    dtypes = set(X.dtypes.to_numpy()) if is_pandas_like_dataframe(X) else {None}
-    if any(map(_is_text, dtypes)):
-        return False
-    return all(map(_is_plain, dtypes)) or all(
-        each.is_numeric() or each == nw.Boolean for each in as_frame(X).schema.dtypes()
-    )
+def holds_only_numbers(X: Any, dtypes: set[Any] | None) -> bool:
+    """Whether a frame's types are all numbers or booleans, given its `pandas_dtypes`."""
+    if dtypes is not None and (are_plain(dtypes) or any(map(_is_text, dtypes))):
+        return are_plain(dtypes)
+    return all(each.is_numeric() or each == nw.Boolean for each in as_frame(X).schema.dtypes())
 
 
 def text_columns(X: Any) -> list[int]:
@@ -170,9 +177,18 @@ def columns_of(X: Any) -> Iterator[Cells]:
     if not is_pandas_dataframe(X):
         yield from map(cells_of, as_frame(X).iter_columns(), names)
         return
+    dtypes = X.dtypes.to_numpy() if len(X) == 1 else [None]
+    if all(_is_number(each) or _is_text(each) for each in dtypes):
+        # Making a series of each column would take longer than the prediction.
+        for name, dtype, cell in zip(names, dtypes, X.to_numpy(object).T, strict=True):
+            if _is_number(dtype):
+                yield Cells(name, values := cell.astype(dtype), np.isnan(values))
+            else:
+                yield Cells(name, cell, np.array([not isinstance(cell[0], str)]))
+        return
     for name, (_, column) in zip(names, X.items(), strict=True):
         # For the commonest types, narwhals would take most of the time of predicting a row.
-        if isinstance(dtype := column.dtype, np.dtype) and dtype.kind in "iuf":
+        if _is_number(dtype := column.dtype):
             yield Cells(name, values := column.to_numpy(), np.isnan(values))
         elif _is_text(dtype):
             yield Cells(name, column.to_numpy(), column.array.isna())
@@ -180,8 +196,8 @@ def columns_of(X: Any) -> Iterator[Cells]:
             yield cells_of(column.rename(None), name)
 
 
-def _is_plain(dtype: object) -> bool:
-    return isinstance(dtype, np.dtype) and dtype.kind in "biuf"
+def _is_number(dtype: object) -> bool:
+    return isinstance(dtype, np.dtype) and dtype.kind in "iuf"
 
 
 def _is_text(dtype: object) -> bool:

@@ -192,10 +192,18 @@ def read_grids(
     return rows, shape or found
 
 
-def holds_numbers(X: Any) -> bool:
-    """Whether X's types are numeric. Single cells are not examined."""
-    if frames.is_frame(X):
-        return frames.holds_only_numbers(X)
+def read_numeric(X: Any, dtype: DType, name: str, work: Work) -> Array | Converting | None:
+    """Read a matrix that may have gaps, or return None unless X's types are all numeric."""
+    # Asking pandas for its types takes as long as a prediction, so they are asked for once.
+    if (dtypes := frames.pandas_dtypes(X)) is not None and frames.are_plain(dtypes):
+        values = _plain_frame_as_array(X, dtype)
+        _check_table_shape(values.shape, name)
+        return _checked_matrix(X, values, dtype, name, work, True, True)
+    is_numeric = frames.holds_only_numbers(X, dtypes) if frames.is_frame(X) else _holds_numbers(X)
+    return read_matrix(X, dtype, name, work, gaps=True, lazily=True) if is_numeric else None
+
+
+def _holds_numbers(X: Any) -> bool:
     try:
         return bool((X if issparse(X) else np.asarray(X)).dtype.kind in "biufc")
     except ValueError:
@@ -282,10 +290,14 @@ def _objects_as_array(values: Array, name: str) -> Array:
         raise
 
 
+def _plain_frame_as_array(X: Any, dtype: DType) -> Array:
+    values: Array = X.to_numpy()
+    return values.astype(dtype) if values.dtype.kind == "O" else values
+
+
 def _frame_as_array(X: Any, dtype: DType, name: str) -> Array:
     if frames.numpy_dtypes(X) is not None:
-        values: Array = X.to_numpy()
-        return values.astype(dtype) if values.dtype.kind == "O" else values
+        return _plain_frame_as_array(X, dtype)
     values = np.full(X.shape, np.nan)
     for position, cells in enumerate(frames.columns_of(X)):
         try:
