@@ -29,9 +29,9 @@ from benchmarks import (
     updates,
 )
 from benchmarks.data import Datasets, MissingData
-from benchmarks.race import HEADLINES
+from benchmarks.race import HEADLINES, TRADEOFFS
 
-_CHART = Path("build/speed.png")
+_CHART, _TRADEOFF_CHART = Path("build/speed.png"), Path("build/accuracy_and_time.png")
 SUITES = {
     function.__name__: function
     for module in (
@@ -91,8 +91,11 @@ def main() -> int:
         except MissingData as error:
             print(f"\nSkipped {name}: {error}")
     if HEADLINES:
-        chart.draw(HEADLINES, _CHART)
+        chart.draw_ratios(HEADLINES, _CHART)
         print(f"\nThe headline ratios are drawn in {_CHART}.")
+    if TRADEOFFS:
+        chart.draw_tradeoffs(TRADEOFFS, _TRADEOFF_CHART)
+        print(f"Errors are drawn against times in {_TRADEOFF_CHART}.")
     print(f"\n{missed} of the works measured missed a target.")
     return 1 if missed else 0
 

@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 import csim
 from benchmarks.data import Datasets, Split
 from benchmarks.defaults import verdict
-from benchmarks.race import best_times, timed
+from benchmarks.race import TRADEOFFS, best_times, timed
 
 _BITS = 2048
 _PARTS = [
@@ -70,11 +70,13 @@ def _five_splits(
 def molecules(datasets: Datasets) -> Iterator[bool]:
     from lightgbm import LGBMRegressor
 
-    for name in ("esol", "lipophilicity"):
+    for name, title in (("esol", "ESOL"), ("lipophilicity", "Lipophilicity")):
         print(f"\n{name}, RMSE")
         peer = LGBMRegressor(n_estimators=500, learning_rate=0.05, colsample_bytree=0.3, verbose=-1)
         models = {"csim": csim.LandmarkRegressor(MOLECULE, random_state=0), "LightGBM": peer}
         found = _five_splits(*molecule_rows(datasets, name), models, root_mean_squared_error)
+        tools = {tool: tuple(rows.mean(axis=0)) for tool, rows in found.items()}
+        TRADEOFFS[f"Molecules: {title}", "RMSE"] = tools
         is_below = found["csim"].mean(axis=0) < found["LightGBM"].mean(axis=0)
         yield from map(verdict, ("a lower error", "sooner"), is_below)
     print("\nbbbp, AUC")
@@ -125,6 +127,8 @@ def spam(datasets: Datasets) -> Iterator[bool]:
     found = _five_splits(arrays["X"].tolist(), arrays["y"], models, f1_score)
     score, seconds = found.pop("csim").mean(axis=0)
     best, time_taken = max(tuple(rows.mean(axis=0)) for rows in found.values())
+    tools = {"csim": (1 - score, seconds), "LinearSVC on n-grams": (1 - best, time_taken)}
+    TRADEOFFS["Text: SMS spam", "1 − F1"] = tools
     yield verdict("the best peer's F1", score >= best)
     yield verdict(f"in 3x its time, at {seconds / time_taken:.1f}x", seconds <= 3 * time_taken)
 

@@ -15,9 +15,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 
 import csim
+from benchmarks import published
 from benchmarks.data import Datasets, Split
 from benchmarks.published import ABSOLUTE_ERRORS, SQUARED_ERRORS, error, raw
-from benchmarks.race import judge, timed
+from benchmarks.race import TRADEOFFS, judge, timed
 
 SEEDS = range(3)
 # The mean accuracy that a NumPy trial with all samples as landmarks reached on the four matrices.
@@ -38,18 +39,19 @@ def split_of(X: Any, y: np.ndarray, seed: int, test_size: float = 0.3) -> Split:
     return Split(parts[0], parts[2], parts[1], parts[3])
 
 
+def _regressors(seed: int) -> list[Any]:
+    svr = make_pipeline(StandardScaler(), SVR(cache_size=2000))
+    scaled = TransformedTargetRegressor(svr, transformer=StandardScaler())
+    return [HistGradientBoostingRegressor(random_state=seed), scaled]
+
+
 def default_regression(datasets: Datasets) -> Iterator[bool]:
     print("\n| Squared error | csim | Boosting | SVR | csim's seconds |")
     table = {}
     for name in SQUARED_ERRORS:
         rows = []
-        for seed in SEEDS:
-            data = raw(datasets, name, seed)
-            svr = make_pipeline(StandardScaler(), SVR(cache_size=2000))
-            peers = (
-                HistGradientBoostingRegressor(random_state=seed),
-                TransformedTargetRegressor(svr, transformer=StandardScaler()),
-            )
+        for seed in published.SEEDS:
+            data, peers = raw(datasets, name, seed), _regressors(seed)
             ours, seconds = timed(
                 partial(error, csim.LandmarkRegressor(random_state=seed), data, False)
             )
@@ -63,20 +65,20 @@ def default_regression(datasets: Datasets) -> Iterator[bool]:
 
 
 def default_ordinal(datasets: Datasets) -> Iterator[bool]:
-    print("\n| Absolute error | csim | Boosting, rounded | Best published | csim's seconds |")
-    for name, published in ABSOLUTE_ERRORS.items():
+    print("\n| Absolute error | csim | Seconds | Boosting | SVR | Boosting, absolute |")
+    for name, papers in ABSOLUTE_ERRORS.items():
         runs = []
-        for seed in SEEDS:
+        for seed in published.SEEDS:
             data, model = (
                 raw(datasets, name, seed),
                 csim.LandmarkOrdinalRegressor(random_state=seed),
             )
             peer = HistGradientBoostingRegressor(loss="absolute_error", random_state=seed)
-            theirs = np.abs(data.fit_and_predict(peer).round() - data.y_test).mean()
-            runs.append([*timed(partial(error, model, data, True)), theirs])
-        ours, seconds, theirs = np.mean(runs, axis=0)
-        print(f"| {name} | {ours:.3f} | {theirs:.3f} | {min(published)} | {seconds:.1f} |", end="")
-        yield verdict("ahead of the published", ours < min(published))
+            theirs = [error(each, data, True) for each in (*_regressors(seed), peer)]
+            runs.append([*timed(partial(error, model, data, True)), *theirs])
+        means = np.mean(runs, axis=0)
+        print(f"| {name} |", " | ".join(f"{each:.3f}" for each in means), "|", end="")
+        yield verdict("ahead of the published", means[0] < min(papers))
 
 
 def _svc_grid(width: int) -> GridSearchCV:
@@ -117,6 +119,8 @@ def default_classification(datasets: Datasets) -> Iterator[bool]:
         print("| {} | {} | {:.4f} | {:.1f} | {:.4f} | {:.1f} |".format(name, *row), flush=True)
         table.append(row)
     rows, ours, fast, theirs, slow = np.transpose(table)
+    tools = {"csim": (1 - ours.mean(), fast.sum()), "SVC, tuned": (1 - theirs.mean(), slow.sum())}
+    TRADEOFFS["Seven numeric tables", "error rate"] = tools
     yield verdict(
         f"ahead on average, by {np.mean(ours - theirs):+.4f}", ours.mean() > theirs.mean()
     )
@@ -162,7 +166,7 @@ def default_matrices(datasets: Datasets) -> Iterator[bool]:
 def default_proteins(datasets: Datasets) -> Iterator[bool]:
     arrays = datasets.arrays("scop40")
     _, families, sizes = np.unique(arrays["y"], return_inverse=True, return_counts=True)
-    print("\n| SCOP40 accuracy | csim | seconds | Nearest neighbour |")
+    print("\n| SCOP40 accuracy | csim | seconds | Nearest neighbour | seconds |")
     for fewest, target in ((80, 0.92), (30, 0.794)):
         kept = sizes[families] >= fewest
         data = split_of(arrays["X"][kept], arrays["y"][kept], 0)
@@ -177,8 +181,10 @@ def default_proteins(datasets: Datasets) -> Iterator[bool]:
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", ".*rows have no hit")
                 ours, seconds = accuracy(csim.LandmarkClassifier(measure, random_state=0), split)
-                nearest = accuracy(csim.NeighborsClassifier(measure), split)[0]
-            print(f"| {title} | {ours:.3f} | {seconds:.1f} | {nearest:.3f} |", end="")
+                nearest, quick = accuracy(csim.NeighborsClassifier(measure), split)
+            print(f"| {title} | {ours:.3f} | {seconds:.1f} | {nearest:.3f} | {quick:.1f} |", end="")
+            tools = {"csim": (1 - ours, seconds), "best alignment": (1 - nearest, quick)}
+            TRADEOFFS.setdefault(("Proteins: SCOP40", "error rate"), tools)
             yield verdict(f"{aim or nearest:.3f}", ours >= (aim or nearest))
 
 

@@ -7,11 +7,9 @@ from typing import Any
 import lightgbm
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import OrthogonalMatchingPursuit
 from sklearn.model_selection import ParameterGrid, train_test_split
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVR
 
 import csim
 from benchmarks.data import Datasets, Split
@@ -50,10 +48,8 @@ def prepared(datasets: Datasets, name: str, seed: int) -> Split:
     return Split(scaler.transform(X_train), y_train, scaler.transform(X_test), y_test)
 
 
-def error(model: Any, data: Split, ordinal: bool, standardize_y: bool = False) -> float:
-    mean, spread = (data.y_train.mean(), data.y_train.std()) if standardize_y else (0, 1)
-    predicted = model.fit(data.X_train, (data.y_train - mean) / spread).predict(data.X_test)
-    predicted = predicted * spread + mean
+def error(model: Any, data: Split, ordinal: bool) -> float:
+    predicted = data.fit_and_predict(model)
     if not ordinal:
         return float(np.mean((predicted - data.y_test) ** 2))
     rounded = np.clip(predicted.round(), data.y_train.min(), data.y_train.max())
@@ -61,11 +57,7 @@ def error(model: Any, data: Split, ordinal: bool, standardize_y: bool = False) -
 
 
 def errors_on(data: Split, ordinal: bool, seed: int) -> list[list[float]]:
-    """For each measure: 50 of 1000 landmarks, 50 random ones, KR, and the two peers."""
-    peers = [
-        error(SVR(cache_size=2000), data, ordinal, standardize_y=True),
-        error(HistGradientBoostingRegressor(random_state=seed), data, ordinal),
-    ]
+    """For each measure: 50 of 1000 landmarks, 50 random ones, and KR."""
     kind = csim.LandmarkOrdinalRegressor if ordinal else csim.LandmarkRegressor
     rows = []
     for measure in (csim.Sigmoid(1 / data.X_train.shape[1], -1), csim.Manhattan()):
@@ -76,14 +68,14 @@ def errors_on(data: Split, ordinal: bool, seed: int) -> list[list[float]]:
             make(n_landmarks=50, transfer="identity"),
             baseline,
         )
-        rows.append([error(model, data, ordinal) for model in models] + peers)
+        rows.append([error(model, data, ordinal) for model in models])
     return rows
 
 
 def tables(datasets: Datasets) -> Iterator[bool]:
     ratios = []
     for title, table in (("Squared error", SQUARED_ERRORS), ("Absolute error", ABSOLUTE_ERRORS)):
-        print(f"\n| {title} | Measure | Paper | 50 of 1000 | 50 random | KR | SVR | Boosting |")
+        print(f"\n| {title} | Measure | Paper | 50 of 1000 | 50 random | KR |")
         for name, published in table.items():
             ordinal = table is ABSOLUTE_ERRORS
             means = np.mean(

@@ -16,6 +16,8 @@ _ROUNDS = 7
 _PATIENCE_SECONDS = 8.0
 # How many times faster csim was, by label.
 HEADLINES: dict[str, float] = {}
+# For each title and name of a score, each tool's score and seconds.
+TRADEOFFS: dict[tuple[str, str], dict[str, tuple[float, float]]] = {}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 import csim
 from benchmarks.data import Datasets, Split
 from benchmarks.defaults import verdict
-from benchmarks.race import peak_bytes, timed
+from benchmarks.race import TRADEOFFS, peak_bytes, timed
 
 # LightGBM predicts this share of the test rows, since all would take minutes.
 _PEER_SHARE = 10
@@ -50,6 +50,8 @@ def covertype(datasets: Datasets) -> Iterator[bool]:
     accuracy, predict = timed(partial(peer.score, data.X_test[some], data.y_test[some]))
     predict *= _PEER_SHARE
     print(f"LightGBM: {accuracy:.4f} on a tenth; {fit:.1f} s to fit, {predict:.1f} s to predict")
+    tools = {"csim": (1 - ours["accuracy"], ours["fit"]), "LightGBM": (1 - accuracy, fit)}
+    TRADEOFFS["Covertype", "error rate"] = tools
     yield verdict("an accuracy of .972", ours["accuracy"] >= 0.972)
     yield verdict(f"a fit 2x faster, at {fit / ours['fit']:.1f}x", fit >= 2 * ours["fit"])
     yield verdict("in 3 GB", ours["GB"] <= 3)

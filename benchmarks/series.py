@@ -16,7 +16,7 @@ import numpy as np
 
 import csim
 from benchmarks.data import Datasets, MissingData, Split
-from benchmarks.race import best_times, judge, same_values, timed
+from benchmarks.race import TRADEOFFS, best_times, judge, same_values, timed
 
 _THREADS = 2
 _SEEDS = (0, 1, 2)
@@ -123,6 +123,8 @@ def series_speed(datasets: Datasets) -> Iterator[bool]:
             np.mean(found == data.y_test) for found, data in zip(predictions, sets, strict=True)
         ]
         print(f"  {name:28}{seconds:7.1f} s, accuracy {np.mean(hits):.4f}  {note}")
+        tools = TRADEOFFS.setdefault(("14 sets of time series", "error rate"), {})
+        tools[name.removesuffix("Classifier")] = 1 - np.mean(hits), seconds
 
     print(f"\nFit and predict, the 14 sets in total, {_THREADS} threads, after a warm-up")
     sets[0].fit_and_predict(_classifier(0))

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.stats import gmean
 from sklearn import datasets as bundled
 from sklearn.metrics import log_loss, root_mean_squared_error
 from sklearn.pipeline import make_pipeline
@@ -15,7 +16,7 @@ from sklearn.svm import SVC
 import csim
 from benchmarks.data import Datasets, Split, random_split
 from benchmarks.defaults import verdict
-from benchmarks.race import timed
+from benchmarks.race import TRADEOFFS, timed
 
 SEEDS = range(3)
 _MOST_ROWS = 10_000
@@ -66,7 +67,7 @@ def _against_catboost(name: str, X: Any, y: np.ndarray, most: int, seeds: range)
 
 def _summary(table: list[np.ndarray], mean: float, worst: float) -> Iterator[bool]:
     ours, fast, theirs, slow = np.transpose(table)
-    ratio = np.exp(np.log(ours / theirs).mean())
+    ratio = gmean(ours / theirs)
     yield verdict(f"a geometric mean of {mean}, at {ratio:.3f}", ratio <= mean)
     yield verdict(f"at worst {worst}", (ours / theirs).max() <= worst)
     print(f"  In all {fast.sum():.1f} s and {slow.sum():.1f} s")
@@ -78,6 +79,9 @@ def real_tables(datasets: Datasets) -> Iterator[bool]:
         "\n| Log loss, or RMSE over y's deviation | csim | CatBoost | Ratio | Seconds | Seconds |"
     )
     table = [_against_catboost(n, *datasets.records(n), _MOST_ROWS, SEEDS) for n in _NINE.split()]
+    ours, fast, theirs, slow = np.transpose(table)
+    tools = {"csim": (gmean(ours / theirs), fast.sum()), "CatBoost": (1, slow.sum())}
+    TRADEOFFS["Nine mixed tables", "loss over CatBoost's"] = tools
     yield from _summary(table, 1.0, 1.15)
 
 

@@ -312,7 +312,7 @@ CLOSED_FORM_BYTES = 40
 # With a heavy diagonal a margin loss does a little better, so it is kept until the number of
 # classes times the number of pairs makes its epochs slow.
 SLOW_EPOCH_WORK = 1e8
-# Past so many rows a table's classes are trained in float32, which halves the memory.
+# Past so many rows classes of tables and texts are trained in float32, which halves the memory.
 SINGLE_PRECISION_ROWS = 1000
 # The mildest stands in for the identity, and the second is where a search starts.
 KERNEL_EXPONENTIAL_RATES = (0.25, 1, 2, 4, 9, 20)

@@ -10,6 +10,7 @@ from csim.fitting.dataset import Dataset
 from csim.fitting.settings import LinearSettings
 from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
+from csim.measures.ngrams import NGrams
 from csim.model.linear import Weights
 from csim.model.transfer import Exponential, Transfer
 from csim.solvers.base import Stopping
@@ -59,10 +60,10 @@ def suits_logistic_loss(data: Dataset, settings: LinearSettings, measure: Measur
 
 def training_dtype(data: Dataset, settings: LinearSettings) -> DType:
     """Return the precision of the values that a model under the kernel penalty is trained on."""
-    # Encoded columns vary by about 1, and classes need no more than a few digits of a score.
+    # Encoded columns and n-grams' cosines vary by about 1, and classes need few digits of a score.
     is_rough = (
         settings.is_alpha_automatic
-        and settings.measure.is_encoded
+        and (settings.measure.is_encoded or isinstance(settings.measure, NGrams))
         and data.targets.kind.has_classes
         and allows_least_squares(data, settings)
     )

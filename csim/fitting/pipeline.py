@@ -6,7 +6,6 @@ from functools import cache, partial
 
 import numpy as np
 
-from csim import defaults
 from csim.blocks import Array
 from csim.blocks.storage import cache_values
 from csim.fitting.cell_sizes import cell_sizes, check_cells
@@ -14,7 +13,7 @@ from csim.fitting.cells import fit_cells, refit_cells
 from csim.fitting.closed_form import ClosedForm
 from csim.fitting.dataset import Dataset
 from csim.fitting.held_out_scores import HeldOutScores
-from csim.fitting.least_squares import Calibration, kernel_transfers, training_dtype
+from csim.fitting.least_squares import Calibration, kernel_transfers
 from csim.fitting.measure_choice import choose_measure, gain_from_landmarks
 from csim.fitting.memory import require_fit_memory
 from csim.fitting.pilot import Splits
@@ -22,6 +21,7 @@ from csim.fitting.placement import Placement
 from csim.fitting.route import (
     allows_closed_form,
     as_logistic,
+    in_training_precision,
     prefers_logistic_loss,
     suits_closed_form,
     with_all_landmarks,
@@ -84,10 +84,8 @@ def fit_linear_model(data: Dataset, settings: LinearSettings) -> LinearModel | C
     landmarks, values = placement.place(gain)
     landmark_rows = data.landmark_rows(landmarks)
     is_square = len(landmarks) == data.n_rows and allows_closed_form(settings, measure, splits)
-    is_kernel_fit = data.is_local and (is_square or trainer.whiten == "kernel")
-    is_large = data.n_rows > defaults.SINGLE_PRECISION_ROWS
-    if is_kernel_fit and is_large and (dtype := training_dtype(data, settings)) != values.dtype:
-        values = measure.blocks(data.samples, landmarks.samples, dtype, settings.work)
+    if (is_square or trainer.whiten == "kernel") and not placement.is_costly:
+        values = in_training_precision(values, data, landmarks, settings)
     designs = make_designs(landmarks, task.n_problems, settings)
 
     with ExitStack() as files:

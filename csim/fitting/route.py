@@ -12,6 +12,7 @@ from csim.fitting.least_squares import (
     needs_logistic_loss,
     prefers_least_squares,
     suits_logistic_loss,
+    training_dtype,
 )
 from csim.fitting.pilot import Splits
 from csim.fitting.placement import affordable_count, has_sparse_values
@@ -20,6 +21,7 @@ from csim.fitting.transfers import TransferOption, Transfers
 from csim.measures.base import Measure
 from csim.measures.combined import Combined
 from csim.measures.table_distance import TableDistance
+from csim.model.landmarks import Landmarks
 from csim.model.transfer import Capped
 from csim.solvers.kernel_ridge import is_definite, is_symmetric
 from csim.support.parameters import is_word
@@ -97,6 +99,16 @@ def with_all_landmarks(
     ):
         return replace(settings, n_landmarks="all")
     return settings
+
+
+def in_training_precision(
+    values: Blocks, data: Dataset, landmarks: Landmarks, settings: LinearSettings
+) -> Blocks:
+    """Return the values that the kernel penalty is to train on. They have yet to be computed."""
+    is_large = data.is_local and data.n_rows > defaults.SINGLE_PRECISION_ROWS
+    if not is_large or (dtype := training_dtype(data, settings)) == values.dtype:
+        return values
+    return landmarks.measure.blocks(data.samples, landmarks.samples, dtype, settings.work)
 
 
 def suits_closed_form(

@@ -193,7 +193,8 @@ class StateDecoder(Decoder):
             )
         record = kind(**fields)
         if hasattr(record, "check_state"):
-            record.check_state()
+            with as_user_input():
+                record.check_state()
         return record
 
     def _restore_landmarks(self, fields: dict[str, Any]) -> None:

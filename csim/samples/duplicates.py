@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from csim import defaults
+from csim import _core, defaults
 from csim.blocks import CHUNK_CELLS, Array
 from csim.samples.base import Samples
 from csim.samples.frames import as_frame, is_frame
@@ -73,24 +73,22 @@ def _hashes(samples: Samples) -> Array:
 
 def _hash_rows(rows: Any) -> Array:
     """Sum each row's 32-bit words, times random odd factors, modulo 2⁶⁴."""
-
-    def words(values: Array) -> Array:
-        # Adding 0 turns −0 into 0.
-        floats = np.ascontiguousarray(values + 0.0 if values.dtype.kind == "f" else 1.0 * values)
-        word = np.uint32 if floats.itemsize > 2 else np.uint16
-        return np.reshape(floats.view(word), (len(values), -1))
+    dtype = np.dtype(np.float32 if rows.dtype == np.float32 else np.float64)
 
     def factors(count: int) -> Array:
         return np.random.default_rng(0).integers(2**64, size=count, dtype=np.uint64) | np.uint64(1)
 
+    def hashes(values: Array, width: int) -> Array:
+        floats = np.require(values, dtype, ["C", "A"]).reshape(len(values), width)
+        return _core.hash_rows(floats, factors(width * dtype.itemsize // 4))
+
     if isinstance(rows, csr_array):
-        entries = words(np.append(rows.data, 0))[:-1]
         columns = np.unique(rows.indices, return_inverse=True)[1]
-        terms = entries @ factors(entries.shape[1]) * factors(len(columns) + 9)[8:][columns]
+        terms = hashes(rows.data, 1) * factors(len(columns) + 9)[8:][columns]
         totals: Array = np.r_[np.uint64(0), np.cumsum(terms)][rows.indptr]
         return totals[1:] - totals[:-1]
-    step, own = max(1, CHUNK_CELLS * len(rows) // rows.size), factors(words(rows[:1]).size)
-    return np.concatenate([words(rows[k : k + step]) @ own for k in range(0, len(rows), step)])
+    step = max(1, CHUNK_CELLS // (width := rows.size // len(rows)))
+    return np.concatenate([hashes(rows[k : k + step], width) for k in range(0, len(rows), step)])
 
 
 def _key(item: Any) -> Hashable:

@@ -1,6 +1,7 @@
 #include "bindings/arrays.hpp"
 #include "levels/dispatch.hpp"
 #include "measures/encoding.hpp"
+#include "measures/row_hashes.hpp"
 
 namespace csim::bindings {
 namespace {
@@ -49,10 +50,22 @@ py::array sum_signs(const py::array& points, const py::array& slopes) {
   return sums;
 }
 
+py::array hashes_of_rows(const py::array& values, const py::array& factors) {
+  return with_precision(values, [&](auto zero) -> py::array {
+    const auto rows = matrix_of<const decltype(zero)>(values);
+    const auto* own = vector_of<std::uint64_t>(factors, rows.cols * kBytes<decltype(zero)> / 4);
+    py::array_t<std::uint64_t> hashes(rows.rows);
+    auto* out = hashes.mutable_data();
+    without_gil([&] { hash_rows(rows, own, out); });
+    return hashes;
+  });
+}
+
 }  // namespace
 
 void bind_tables(py::module_& module) {
   module.def("encode_table", encode_table);
+  module.def("hash_rows", hashes_of_rows);
   module.def("sum_signs", sum_signs);
 }
 

@@ -52,7 +52,7 @@ class Projected final : public Producer<T> {
 
     void fill(Range rows, Range /*cols*/, View<T> out) override {
       const View<T> block = input_.read(rows);
-      if (!stage_.centre_.empty()) {
+      if (!stage_.centre_.empty() && !stage_.centres_in_passing()) {
         const T* centre = stage_.centre_.data();
         for (Index i = 0; i < block.rows; ++i) {
           T* row = block[i];
@@ -80,6 +80,9 @@ class Projected final : public Producer<T> {
     return layout;
   }
 
+  // One output reads each value once, so a pass of its own for the centre would cost as much again.
+  bool centres_in_passing() const { return !centre_.empty() && this->layout().cols == 1; }
+
   bool by_panels(View<const T> block, View<T> out) const {
     FiniteProbe<Vec<T>> probe;
     Strip<T> totals[kPanelRows];
@@ -103,7 +106,12 @@ class Projected final : public Producer<T> {
     T products[kPanelWidth<T> * kDotRows];
     for (Index first = 0; first < block.rows; first += kDotRows) {
       const Range rows{first, std::min(block.rows, first + kDotRows)};
-      dot_products(block.part(rows, {0, block.cols}), vectors_.as_const(), products);
+      const View<const T> group = block.part(rows, {0, block.cols});
+      if (centres_in_passing()) {
+        dot_products<true>(group, vectors_.as_const(), products, centre_.data());
+      } else {
+        dot_products(group, vectors_.as_const(), products);
+      }
       for (Index i = 0; i < rows.size(); ++i) {
         for (Index j = 0; j < out.cols; ++j) {
           const T value = products[j * kDotRows + i] + bias_[j];

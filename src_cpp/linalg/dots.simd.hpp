@@ -9,13 +9,15 @@ namespace csim::CSIM_LEVEL {
 constexpr int kDotRows = 4;
 constexpr int kDotVectors = kVectorRegisters >= 32 ? 4 : 2;
 
-template <int kVectors, class T>
-CSIM_INLINE void dot_tile(const T* const* rows, View<const T> vectors, T* products) {
+template <int kVectors, bool kCentred, class T>
+CSIM_INLINE void dot_tile(const T* const* rows, const T* centre, View<const T> vectors,
+                          T* products) {
   Vec<T> sums[kVectors * kDotRows] = {};
   for (Index k = 0; k < vectors.cols; k += kLanes<T>) {
     Vec<T> x[kDotRows];
     CSIM_UNROLL
-    for (int i = 0; i < kDotRows; ++i) x[i] = load(rows[i] + k);
+    for (int i = 0; i < kDotRows; ++i)
+      x[i] = kCentred ? load(rows[i] + k) - load(centre + k) : load(rows[i] + k);
     CSIM_UNROLL
     for (int v = 0; v < kVectors; ++v) {
       const Vec<T> y = load(vectors[v] + k);
@@ -26,19 +28,21 @@ CSIM_INLINE void dot_tile(const T* const* rows, View<const T> vectors, T* produc
   sum_lanes<kVectors * kDotRows, T>(sums, products);
 }
 
-// products[v * kDotRows + i] = <rows[i], vectors[v]>, for one to kDotRows rows.
-template <class T>
-CSIM_NOINLINE void dot_products(View<const T> rows, View<const T> vectors, T* products) {
+// products[v * kDotRows + i] = <rows[i] - centre, vectors[v]>, for one to kDotRows rows.
+template <bool kCentred = false, class T>
+CSIM_NOINLINE void dot_products(View<const T> rows, View<const T> vectors, T* products,
+                                const T* centre = nullptr) {
   const T* starts[kDotRows];
   for (Index i = 0; i < kDotRows; ++i) starts[i] = rows[std::min(i, rows.rows - 1)];
   const Range features{0, vectors.cols};
   Index v = 0;
   for (; v + kDotVectors <= vectors.rows; v += kDotVectors) {
-    dot_tile<kDotVectors>(starts, vectors.part({v, v + kDotVectors}, features),
-                          products + v * kDotRows);
+    dot_tile<kDotVectors, kCentred>(starts, centre, vectors.part({v, v + kDotVectors}, features),
+                                    products + v * kDotRows);
   }
   for (; v < vectors.rows; ++v) {
-    dot_tile<1>(starts, vectors.part({v, v + 1}, features), products + v * kDotRows);
+    dot_tile<1, kCentred>(starts, centre, vectors.part({v, v + 1}, features),
+                          products + v * kDotRows);
   }
 }
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_digits
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import KFold
 
@@ -111,3 +112,13 @@ def test_what_has_no_values_among_its_landmarks_is_refused(blobs):
         csim.LandmarkClassifier(csim.Precomputed("distance", square=False), whiten="kernel").fit(
             *blobs
         )
+
+
+def test_classes_trained_in_float32_predict_as_those_in_float64(monkeypatch):
+    X, y = load_digits(return_X_y=True)
+    models = [csim.LandmarkClassifier(csim.TableDistance(), random_state=0) for _ in range(2)]
+    rough = models[0].fit(X[:1200], y[:1200]).predict_proba(X[1200:])
+    monkeypatch.setattr("csim.defaults.SINGLE_PRECISION_ROWS", np.inf)
+    fine = models[1].fit(X[:1200], y[:1200]).predict_proba(X[1200:])
+    assert rough.dtype == np.float64
+    assert 0 < np.abs(rough - fine).max() < 0.01

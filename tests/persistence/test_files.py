@@ -211,6 +211,16 @@ def test_forged_weights(path, array, version):
         csim.load(path)
 
 
+def test_an_empty_point_set_is_blamed_on_the_file(path):
+    members, file = members_of(CURRENT / "KernelRegressor.csim"), io.BytesIO()
+    landmarks = json.loads(members["model.json"])["model"].popitem()[1]["landmarks"]["Landmarks"]
+    name = f"arrays/{landmarks['samples']['PointSets']['offsets']['array']}.npy"
+    np.save(file, np.load(io.BytesIO(members[name])).clip(2))
+    forge(path, members | {name: file.getvalue()})
+    with pytest.raises(ValueError, match=r"is altered.*empty"):
+        csim.load(path)
+
+
 def test_a_forged_function_is_not_imported(path, capsys):
     members = members_of(FOLDER / "own_functions.csim")
     document = json.loads(members["model.json"])
