@@ -15,7 +15,8 @@ myst_heading_anchors = 3
 # The docstrings put code between single backticks, and their types are plain words.
 default_role = "literal"
 autodoc_typehints = "none"
-napoleon_use_ivar = True
+# As variables, they would lose their last underscores, and could not share an entry.
+napoleon_custom_sections = [("Attributes", "params_style")]
 napoleon_use_param = False
 napoleon_use_rtype = False
 
@@ -28,7 +29,7 @@ def _public_names() -> dict[str, list[str]]:
     estimators = [name for name, each in classes.items() if hasattr(each, "fit")]
     others = [name for name, each in objects.items() if callable(each)]
     return {
-        "estimators": sorted(estimators),
+        "estimators": sorted(estimators, key=lambda name: (not name.startswith("Landmark"), name)),
         "measures": sorted(measures),
         "functions": sorted({*others} - {*measures, *estimators}, key=str.lower),
         "plots": [f"plot.{name}" for name in csim.plot.__all__],

@@ -24,7 +24,7 @@ def test_a_factor_agrees_with_lapack(level, dtype, size):
         assert_allclose(factor.solve(columns), inverse @ columns, **close)
         assert_allclose(factor.inverse(), inverse, **close)
         assert_allclose(factor.inverse_diagonal(rows), inverse.diagonal()[rows], **close)
-        root = factor.inverse_root(rows)
+        root = factor.inverse_root(rows).astype(float)
         assert_allclose(root @ root.T, inverse[np.ix_(rows, rows)], **close)
 
 
