@@ -51,8 +51,8 @@ fetch_arm_python() {
   "$python" -m pip install --quiet --target "$1/usr/lib/python3/dist-packages" --only-binary :all: \
     --platform manylinux_2_28_aarch64 --platform manylinux2014_aarch64 \
     --python-version "${version#python}" \
-    attrs biopython dask narwhals numba pandas polars pytest pytest-xdist rapidfuzz scikit-learn \
-    tqdm
+    attrs biopython dask narwhals numba pandas polars pyarrow pytest pytest-xdist rapidfuzz \
+    scikit-learn tqdm
 }
 
 check_neon() {
