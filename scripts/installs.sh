@@ -27,8 +27,9 @@ import tomllib
 for each in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"]:
     print(each.replace(">=", "=="))
 END
-  # The tests' own pyarrow has to suit NumPy 1 too.
-  new_environment oldest "$python" "${wheel}[test]" "pyarrow<15" --requirement "$scratch/pins"
+  # The tests' own libraries of frames have to suit NumPy 1, that narwhals and each other.
+  new_environment oldest "$python" "${wheel}[test]" "pyarrow<15" "pandas<3" "polars<1.30" \
+    --requirement "$scratch/pins"
   copy_to "$scratch/oldest/work" tests fuzz docs examples pyproject.toml README.md
   (cd "$scratch/oldest/work" && ../bin/python -m pytest -n auto)
 }

@@ -13,7 +13,7 @@ from csim import defaults
 from csim.blocks import Array, DType, Selection
 from csim.samples.base import Samples
 from csim.samples.cells import TIMES, is_marker, number_of, seconds_of, sort_of, text_of
-from csim.samples.frames import Cells, Names, column_order, columns_of, is_frame
+from csim.samples.frames import Cells, Names, chunked, column_order, columns_of, is_frame
 from csim.samples.items import holds_vectors, is_missing, unnested
 from csim.samples.matrices import ONE_COLUMN, dense_rows
 from csim.samples.schema import FORMATTED, Column, decide_columns
@@ -167,7 +167,7 @@ def read_table(X: Any, name: str) -> Table:
     if isinstance(X, Table):
         return X
     if is_frame(X):
-        shape, given = X.shape, columns_of(X)
+        shape, given = chunked(X).shape, columns_of(X)
     else:
         X = dense_rows(unnested(X, name))
         cells = X if isinstance(X, np.ndarray) else np.array(X, object)
