@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
 import joblib
@@ -133,6 +134,9 @@ def test_ctrl_c_stops_the_work_within_a_second():
     platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"), reason="needs qemu-user"
 )
 def test_a_cpu_without_avx(tmp_path):
+    emulator = "qemu-x86_64", "-cpu", "Nehalem"
+    if run_python("import numpy", prefix=emulator, check=False).returncode == -signal.SIGILL:
+        pytest.skip("NumPy itself needs a newer CPU, as when OPENBLAS_CORETYPE names one")
     script = """
         import numpy as np, csim
         from scipy.sparse import csr_array
@@ -151,7 +155,7 @@ def test_a_cpu_without_avx(tmp_path):
         print(csim._core.available_levels())
         """
     old, new = str(tmp_path / "old.npy"), str(tmp_path / "new.npy")
-    done = run_python(script.format(old), prefix=("qemu-x86_64", "-cpu", "Nehalem"))
+    done = run_python(script.format(old), prefix=emulator)
     assert done.stdout.strip() == "['baseline']"
     run_python(script.format(new))
     np.testing.assert_allclose(np.load(old), np.load(new), rtol=1e-7, atol=1e-9)
