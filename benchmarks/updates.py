@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from time import perf_counter
 from typing import Any
 from unittest.mock import patch
 
@@ -66,8 +67,9 @@ def warm_fits(datasets: Datasets) -> Iterator[bool]:
     original = Compared.trust
 
     def timed_trust(*arguments: Any) -> Any:
-        result, seconds = timed(partial(original, *arguments))
-        spent.append(seconds)
+        start = perf_counter()  # `timed` would rest first, inside the fit that is being timed.
+        result = original(*arguments)
+        spent.append(perf_counter() - start)
         return result
 
     for name, model, X, y in default_fits(datasets):
