@@ -1,9 +1,14 @@
+import gc
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
 from csim import _core
+
+# By default the collector keeps walking the millions of objects of the libraries and the tests.
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(params=_core.available_levels())
