@@ -16,7 +16,7 @@ import csim
 from benchmarks.data import Datasets
 from benchmarks.race import Rival, race, same_values
 
-BLOSUM62 = Path(csim.__file__).parent / "similarities" / "matrices" / "BLOSUM62.txt"
+BLOSUM62 = Path(csim.__file__).parent / "measures" / "matrices" / "BLOSUM62.txt"
 
 
 def smith_waterman(datasets: Datasets) -> Iterator[bool]:
