@@ -30,7 +30,7 @@ def draw_tradeoffs(
             ax.plot(seconds, error, "osD^"[place], color="0.4" if place else "C0", label=tool)
         ax.set(title=title, xlabel="seconds", ylabel=score)
         ax.set(xlim=(0, 1.15 * max(times)), ylim=(0, 1.15 * max(errors)))
-        ax.legend(loc="lower center", frameon=False, fontsize="small")
+        ax.legend(loc="lower center", fontsize="small")
         ax.spines[["top", "right"]].set_visible(False)
     path.parent.mkdir(exist_ok=True)
     figure.savefig(path, dpi=90)
