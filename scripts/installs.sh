@@ -11,7 +11,7 @@ wheel=$(echo dist/*-"$tag"-*.whl)
 check_git() (
   new_environment git "$python" "git+file://$root"
   python=$scratch/git/bin/python
-  scripts/install.sh "$python" biopython cython pandas rapidfuzz setuptools
+  scripts/install.sh "$python" biopython cython pandas rapidfuzz rdkit setuptools
   copy_to "$scratch/git" examples
   cd "$scratch/git/examples"
   printf '%s\n' ./*.py | xargs -P 2 -n 1 "$python" -W error
@@ -28,7 +28,7 @@ for each in tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"
     print(each.replace(">=", "=="))
 END
   # The tests' own libraries of frames have to suit NumPy 1, that narwhals and each other.
-  new_environment oldest "$python" "${wheel}[test]" "pyarrow<15" "pandas<3" "polars<1.30" \
+  new_environment oldest "$python" "${wheel}[test]" "pyarrow<17" "pandas<3" "polars<1.30" \
     --requirement "$scratch/pins"
   copy_to "$scratch/oldest/work" tests fuzz docs examples pyproject.toml README.md
   (cd "$scratch/oldest/work" && ../bin/python -m pytest -n auto)

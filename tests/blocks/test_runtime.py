@@ -135,10 +135,10 @@ def test_ctrl_c_stops_the_work_within_a_second():
 )
 def test_a_cpu_without_avx(tmp_path):
     emulator = "qemu-x86_64", "-cpu", "Nehalem"
-    if run_python("import numpy", prefix=emulator, check=False).returncode == -signal.SIGILL:
-        pytest.skip("NumPy itself needs a newer CPU, as when OPENBLAS_CORETYPE names one")
     script = """
-        import numpy as np, csim
+        import numpy as np, sklearn.base
+        print("ready", flush=True)
+        import csim
         from scipy.sparse import csr_array
         from tests.reference.dense import FORMULAS
         X = np.random.default_rng(0).random((30, 20))
@@ -155,7 +155,9 @@ def test_a_cpu_without_avx(tmp_path):
         print(csim._core.available_levels())
         """
     old, new = str(tmp_path / "old.npy"), str(tmp_path / "new.npy")
-    done = run_python(script.format(old), prefix=emulator)
-    assert done.stdout.strip() == "['baseline']"
+    done = run_python(script.format(old), prefix=emulator, check=False)
+    if done.returncode == -signal.SIGILL and not done.stdout:
+        pytest.skip("a dependency needs a newer CPU: old pyarrow, or OpenBLAS told to assume one")
+    assert (done.returncode, done.stdout.split()) == (0, ["ready", "['baseline']"]), done.stderr
     run_python(script.format(new))
     np.testing.assert_allclose(np.load(old), np.load(new), rtol=1e-7, atol=1e-9)

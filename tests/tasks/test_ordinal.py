@@ -93,7 +93,8 @@ def test_text_labels_are_scored_rightly_or_refused(random):
     model = csim.LandmarkOrdinalRegressor("linear", n_landmarks=3, transfer="identity", alpha=0.1)
     with pytest.raises(ValueError, match="Pass their ranks"):
         cross_val_predict(model, X, y, method="decision_function")
-    with pytest.raises(ValueError, match="Pass their ranks"):
+    # scikit-learn 1.6 itself refuses to score a regressor's probabilities.
+    with pytest.raises(ValueError, match=r"Pass their ranks|Got a regressor"):
         cross_val_score(model, X, y, scoring="neg_log_loss", error_score="raise")
     assert log_loss(ranks, cross_val_predict(model, X, ranks, method="predict_proba")) < 0.9
     model.set_params(scoring="neg_log_loss", alpha=[1, 0.01], random_state=0)
