@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict, cross_val_score
+from sklearn.utils.fixes import parse_version
 
 import csim
 
@@ -93,8 +95,9 @@ def test_text_labels_are_scored_rightly_or_refused(random):
     model = csim.LandmarkOrdinalRegressor("linear", n_landmarks=3, transfer="identity", alpha=0.1)
     with pytest.raises(ValueError, match="Pass their ranks"):
         cross_val_predict(model, X, y, method="decision_function")
-    # scikit-learn 1.6 itself refuses to score a regressor's probabilities.
-    with pytest.raises(ValueError, match=r"Pass their ranks|Got a regressor"):
+    # Older scikit-learn itself refuses to score a regressor's probabilities.
+    is_old = parse_version(sklearn.__version__) < parse_version("1.9")
+    with pytest.raises(ValueError, match="Got a regressor" if is_old else "Pass their ranks"):
         cross_val_score(model, X, y, scoring="neg_log_loss", error_score="raise")
     assert log_loss(ranks, cross_val_predict(model, X, ranks, method="predict_proba")) < 0.9
     model.set_params(scoring="neg_log_loss", alpha=[1, 0.01], random_state=0)
